@@ -1,0 +1,61 @@
+package store
+
+import (
+	"github.com/rocketlet/rocketlet/remoting/message"
+)
+
+// apply makes one entry of b take effect. It is the same live and in recovery,
+// and reads no clock and no settings.
+func (s *Store) apply(b *batch, kind entryKind, payload []byte, position int64) error {
+	switch kind {
+	case entryMessage, entryKept:
+		var r message.Record
+		if _, err := r.Decode(payload); err != nil {
+			return err
+		}
+		tag := b.segment.keys.addRecord(&r, position)
+		if kind == entryKept {
+			return nil
+		}
+		q := s.queues.ensure(r.Topic, r.QueueID)
+		if r.QueueOffset != q.next() {
+			return errBadEntry
+		}
+		q.add(slot{position: position, tag: tag})
+		s.queues.markChanged(q)
+		b.noteArrival(q)
+	case entryInsert, entrySet:
+		if len(payload) < 2 || int(be.Uint16(payload)) > len(payload)-2 {
+			return errBadEntry
+		}
+		s.table.set(string(payload[2:]), int(be.Uint16(payload)), kind == entryInsert)
+	case entryDelete:
+		s.table.delete(payload)
+	case entryTrim:
+		if len(payload) < 12 {
+			return errBadEntry
+		}
+		q := s.queues.ensure(payload[12:], int32(be.Uint32(payload)))
+		q.raiseMin(int64(be.Uint64(payload[4:])))
+		s.queues.markChanged(q)
+	case entryDropTopic:
+		s.queues.drop(string(payload))
+	case entryExpire:
+		if len(payload) != 8 {
+			return errBadEntry
+		}
+		s.segments.start.Store(max(s.Start(), int64(be.Uint64(payload))))
+		signal(s.checkpointer.wanted)
+	default:
+		return errBadEntry
+	}
+	return nil
+}
+
+func (b *batch) noteArrival(q *Queue) {
+	if q.arrivalBatch != b.header.index {
+		q.arrivalBatch, q.arrivalSlot = b.header.index, len(b.arrivals)
+		b.arrivals = append(b.arrivals, arrival{queue: q})
+	}
+	b.arrivals[q.arrivalSlot].end = q.next()
+}

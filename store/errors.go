@@ -1,0 +1,33 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+)
+
+var (
+	// ErrClosed is returned once the store is closed.
+	ErrClosed = errors.New("the store is closed")
+	// ErrFailed wraps the I/O error after which nothing more is committed.
+	ErrFailed = errors.New("the store has failed")
+	// ErrBusy means that the disk is too far behind to take more for now.
+	ErrBusy = errors.New("the disk is not keeping up with writes")
+	// ErrNoRecord means that no retained message starts at a position.
+	ErrNoRecord = errors.New("no message is stored at that offset")
+	// ErrCorrupt matches every CorruptionError.
+	ErrCorrupt = errors.New("the store is corrupt")
+)
+
+// CorruptionError names damaged bytes.
+type CorruptionError struct {
+	File   string
+	Offset int64
+	Reason string
+}
+
+func (e *CorruptionError) Error() string {
+	return fmt.Sprintf("%s is corrupt at offset %d: %s", e.File, e.Offset, e.Reason)
+}
+
+// Is makes errors.Is(err, ErrCorrupt) true.
+func (e *CorruptionError) Is(target error) bool { return target == ErrCorrupt }

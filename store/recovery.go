@@ -1,0 +1,212 @@
+package store
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+
+	"github.com/rocketlet/rocketlet/remoting/message"
+)
+
+// recover loads the checkpoint and replays the log after it. Every start then
+// opens a new segment, so a position that was lost never names a new message.
+func (s *Store) recover() error {
+	head, err := s.loadCheckpoint()
+	if err != nil {
+		return err
+	}
+	scanners, err := s.openSegments(head)
+	if err != nil {
+		return err
+	}
+	var replayed []*scanner
+	var damaged *scanner
+	for i, seg := range s.segments.all {
+		sc := scanners[i]
+		if seg.keys.file == nil {
+			if err := s.reindexKeys(seg, sc); err != nil {
+				return err
+			}
+		}
+		if seg.start()+segmentSpan <= head.end {
+			continue
+		}
+		sc.offset = seg.size
+		replayed = append(replayed, sc)
+		if damaged == nil {
+			whole, err := s.replay(seg, sc)
+			if err != nil {
+				return err
+			}
+			if !whole {
+				damaged = sc
+			}
+		}
+	}
+	if damaged != nil {
+		if err := s.judgeDamage(replayed[slices.Index(replayed, damaged):]); err != nil {
+			return err
+		}
+	}
+	// What a killed process left in the page cache is served from now on, so it must be on disk.
+	for _, sc := range slices.Backward(replayed) {
+		if err := sc.blankRest(s.folder); err != nil {
+			return err
+		}
+	}
+
+	s.segments.hot.Store(s.log.nextSegment << segmentBits)
+	s.writer.synced.Store(s.log.index)
+	s.writer.written = progress{index: s.log.index, end: s.log.end}
+	s.commits.position.Store(s.log.end)
+	if s.log.index > head.index {
+		signal(s.checkpointer.wanted)
+	}
+	return nil
+}
+
+func (s *Store) loadCheckpoint() (head checkpointHead, err error) {
+	if err := s.saved.openIfPresent(); err != nil {
+		return head, err
+	}
+	data, found, err := s.saved.get([]byte{headPrefix})
+	if err != nil || !found {
+		return head, err
+	}
+	head, ok := decodeCheckpointHead(data)
+	if !ok {
+		return head, &CorruptionError{File: s.folder.path(checkpointDir), Reason: "its head is malformed"}
+	}
+	s.log.index, s.log.end, s.log.nextSegment = head.index, head.end, head.nextSegment
+	s.segments.start.Store(head.start)
+	s.checkpointer.sweptTo = head.start
+	return head, s.queues.load(&s.saved)
+}
+
+// openSegments opens each retained file at the size that the checkpoint knows.
+func (s *Store) openSegments(head checkpointHead) ([]*scanner, error) {
+	numbers, err := s.folder.segmentNumbers()
+	if err != nil {
+		return nil, err
+	}
+	known := map[int64]Segment{}
+	for _, described := range head.segments {
+		number := described.Start >> segmentBits
+		if _, present := slices.BinarySearch(numbers, number); !present {
+			return nil, &CorruptionError{File: s.folder.segmentPath(number, segmentSuffix), Reason: "the file is missing"}
+		}
+		known[number] = described
+	}
+	var scanners []*scanner
+	for _, number := range numbers {
+		seg := newSegment(s.folder, number)
+		if seg.start() < head.start {
+			if err := s.folder.removeSegment(number); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		seg.size, seg.oldest, seg.newest = known[number].Bytes, known[number].Oldest, known[number].Newest
+		sc, err := s.openSegment(seg)
+		if err != nil {
+			return nil, err
+		}
+		scanners = append(scanners, sc)
+		s.log.nextSegment = max(s.log.nextSegment, number+1)
+	}
+	return scanners, nil
+}
+
+func (s *Store) openSegment(seg *segment) (*scanner, error) {
+	info, err := s.folder.fs.Stat(seg.path)
+	if err != nil {
+		return nil, err
+	}
+	if info.Size() < seg.size || info.Size() > segmentSpan {
+		return nil, &CorruptionError{File: seg.path, Offset: info.Size(), Reason: "the file has the wrong size"}
+	}
+	if seg.file, err = openMapped(s.folder.fs, seg.path, info.Size()); err != nil {
+		return nil, err
+	}
+	seg.readable.Store(seg.size)
+	s.segments.add(seg)
+	seg.keys.file, err = openKeyFile(s.folder.fs, s.folder.segmentPath(seg.number, keysSuffix))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrCorrupt) {
+		return nil, err
+	}
+	return &scanner{file: seg.file, start: seg.start(), fileSize: info.Size()}, nil
+}
+
+// reindexKeys rebuilds the key index for the part of a segment that the checkpoint covers.
+func (s *Store) reindexKeys(seg *segment, sc *scanner) error {
+	for sc.offset < seg.size {
+		header, intact, err := sc.next()
+		if err != nil {
+			return err
+		}
+		if !intact {
+			return &CorruptionError{File: seg.path, Offset: sc.offset, Reason: "a batch fails its checksum"}
+		}
+		_ = eachEntry(sc.data, header.position, func(kind entryKind, payload []byte, position int64) error {
+			var r message.Record
+			if kind == entryMessage || kind == entryKept {
+				if _, err := r.Decode(payload); err == nil {
+					seg.keys.addRecord(&r, position)
+				}
+			}
+			return nil
+		})
+	}
+	return nil
+}
+
+// replay applies a segment's batches, and reports whether it reached a clean end.
+func (s *Store) replay(seg *segment, sc *scanner) (whole bool, err error) {
+	b := &batch{segment: seg}
+	for {
+		offset := sc.offset
+		header, intact, err := sc.next()
+		if err != nil {
+			return false, err
+		}
+		if !intact {
+			return sc.restIsBlank()
+		}
+		if header.index != s.log.index+1 {
+			sc.offset = offset
+			return false, nil
+		}
+		b.header, b.arrivals = header, b.arrivals[:0]
+		err = eachEntry(sc.data, header.position, func(kind entryKind, payload []byte, position int64) error {
+			return s.apply(b, kind, payload, position)
+		})
+		if err != nil {
+			return false, &CorruptionError{File: seg.path, Offset: offset, Reason: err.Error()}
+		}
+		s.log.index, s.log.end = header.index, header.position+header.size
+		seg.cover(s.log.end, header.time)
+		seg.readable.Store(seg.size)
+		s.commits.publish(progress{end: s.log.end, arrivals: b.arrivals})
+	}
+}
+
+// judgeDamage looks at everything from the first bad batch on. If a later batch
+// says that the bad one had been synced, it is corruption. Otherwise it is the
+// torn tail of a crash.
+func (s *Store) judgeDamage(rest []*scanner) error {
+	var synced uint64
+	var lost int64
+	for _, sc := range rest {
+		lost += sc.fileSize - sc.offset
+		if err := sc.eachLaterHeader(func(h batchHeader) { synced = max(synced, h.synced) }); err != nil {
+			return err
+		}
+	}
+	first := rest[0]
+	if synced > s.log.index {
+		return &CorruptionError{File: first.file.path, Offset: first.offset, Reason: "a batch that had been synced is damaged or missing"}
+	}
+	s.options.Logger.Warn().Str("file", first.file.path).Int64("offset", first.offset).Int64("bytes", lost).
+		Msg("cutting the torn tail of the log, which was never synced")
+	return nil
+}
