@@ -59,7 +59,7 @@ func (n *Network) declare() (string, []Setting) {
 		declare("brokerIP1", host(&n.BrokerIP1), "",
 			"Address or host name that routes give to clients. Empty means the address at which the nameserver was reached.").live(),
 		declare("namesrvAddr", list(&n.NamesrvAddr, ";", parseHostPort, func(addr string) string { return addr }), "",
-			"Nameservers to register with, as host:port;host:port. Also read from NAMESRV_ADDR."),
+			"Nameservers to register with, as host:port;host:port. `rocketlet broker` falls back on NAMESRV_ADDR."),
 		declare("gatewayIsLoopback", boolean(&n.GatewayIsLoopback), "false",
 			"Advertise 127.0.0.1 to a client that connects from the default gateway, as a container's host does through a published port."),
 	}
@@ -70,6 +70,16 @@ func (n *Network) validate() error {
 		return errors.New("namesrvListenPort=off: for a broker without a nameserver, run `rocketlet broker`")
 	}
 	return nil
+}
+
+// UseFreePorts leaves the choice of every port that is not off to the system.
+func (n *Network) UseFreePorts() {
+	n.ListenPort = 0
+	for _, port := range []*SidePort{&n.NamesrvListenPort, &n.HTTPListenPort, &n.GRPCServerPort} {
+		if *port != PortOff {
+			*port = PortAuto
+		}
+	}
 }
 
 // BindHost is the host that every listener binds: loopback unless a setting opens it.

@@ -42,10 +42,13 @@ func (s Setting) path() Setting {
 	return s
 }
 
+// EnvPrefix starts the name of every setting's environment variable.
+const EnvPrefix = "ROCKETLET_"
+
 // EnvName is the environment variable that holds the setting: ROCKETLET_LISTEN_PORT for listenPort.
 func (s Setting) EnvName() string {
 	var name strings.Builder
-	name.WriteString("ROCKETLET_")
+	name.WriteString(EnvPrefix)
 	var previous rune
 	for _, r := range s.Key {
 		if r == '.' || unicode.IsUpper(r) && unicode.IsLower(previous) {

@@ -46,7 +46,7 @@ var safeguards = map[string]safeguard{
 
 func refuseUndeclared(key, text string) error {
 	for name, guard := range safeguards {
-		if strings.EqualFold(key, name) && !strings.EqualFold(trim(text), guard.harmless) {
+		if fold(key) == fold(name) && !strings.EqualFold(trim(text), guard.harmless) {
 			return fmt.Errorf("%s=%q: %s", key, text, guard.refusal)
 		}
 	}

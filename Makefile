@@ -1,0 +1,42 @@
+export CGO_ENABLED := 0
+
+MODULES := . compat-tests
+BINARY := bin/rocketlet$(shell go env GOEXE)
+FUZZTIME ?= 10s
+ARGS ?=
+
+.PHONY: help run build test test-apache lint bench soak fuzz
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
+
+run: build ## Start the nameserver and the broker; ARGS=--dev passes a flag
+	@exec $(BINARY) $(ARGS)
+
+build: ## Build bin/rocketlet
+	go build -o $(BINARY) ./cmd/rocketlet
+
+test: ## Run every test, real Java and Go clients included
+	@[ -z "$$CI" ] || sh scripts/report-skips.sh
+	go test -count=1 ./...
+	cd compat-tests && go test -count=1 -timeout 30m ./...
+	@sh scripts/report-skips.sh
+
+test-apache: ## Run the client suites against Apache RocketMQ; needs a JDK and Maven
+	@CI=true sh scripts/report-skips.sh
+	cd compat-tests && ROCKETLET_TARGET=apache go test -count=1 -p 1 -timeout 90m ./...
+
+lint: ## Vet and lint every Go module; needs golangci-lint
+	@for module in $(MODULES); do \
+		echo "lint $$module"; \
+		(cd $$module && go vet ./... && golangci-lint run ./...) || exit; \
+	done
+
+bench: ## Measure Rocketlet beside Apache RocketMQ; ARGS=-h lists the options
+	cd compat-tests && go run ./bench $(ARGS)
+
+soak: ## Kill the broker again and again under load, and account for every message
+	cd compat-tests && go run ./soak $(ARGS)
+
+fuzz: ## Run each fuzz target for FUZZTIME
+	@sh scripts/fuzz.sh $(FUZZTIME)
