@@ -104,6 +104,9 @@ var (
 	StartFromTimestamp = declare("start-from-timestamp",
 		"A new group that asks to start at a timestamp gets a young topic from its beginning.",
 		"It starts at the timestamp.")
+	EmptyQueueOffset = declare("empty-queue-offset",
+		"A new group is told that an empty queue has no offset, and skips what arrives before it asks for the queue's end.",
+		"A group that starts while messages flow skips none.")
 	RetryTopicRoute = declare("retry-topic-route",
 		"A group's retry topic has no route until its first heartbeat, so the first retry can be 30 s late.",
 		"In the one-process pair it has a route on first mention.")
@@ -122,6 +125,13 @@ var (
 	PopClientClock = declare("pop-client-clock",
 		"A pop from a client whose clock is behind times out at once.",
 		"A poll is timed from its arrival.")
+)
+
+// The wire.
+var (
+	BinaryHeaderReply = declare("binary-header-reply",
+		"A request with a binary (ROCKETMQ) header is answered in JSON.",
+		"It is answered in binary, as Apache 4.9 does.")
 )
 
 // Features that Rocketlet lacks.
