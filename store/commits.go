@@ -97,3 +97,12 @@ func (s *Store) Await(ctx context.Context, position int64) error {
 	}
 	return s.Err()
 }
+
+// Commit is Update, then Await.
+func (s *Store) Commit(ctx context.Context, move func(*Tx) error) error {
+	position, err := s.Update(move)
+	if err != nil {
+		return err
+	}
+	return s.Await(ctx, position)
+}

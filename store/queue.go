@@ -161,6 +161,15 @@ func (q *Queue) Unwatch(waker Waker) {
 	q.watchers = slices.DeleteFunc(q.watchers, func(w waiter) bool { return w.waker == waker })
 }
 
+// WakeAll wakes the watchers early, so that they look again.
+func (q *Queue) WakeAll() {
+	if q != nil {
+		q.mu.Lock()
+		defer q.mu.Unlock()
+		q.watchers.release(math.MaxInt64)
+	}
+}
+
 // next needs the sequencer.
 func (q *Queue) next() int64 { return q.first + int64(len(q.slots)/slotSize) }
 
@@ -184,10 +193,8 @@ func (q *Queue) raiseMin(offset int64) {
 }
 
 func (q *Queue) drop() {
-	q.mu.Lock()
-	defer q.mu.Unlock()
 	q.dropped.Store(true)
-	q.watchers.release(math.MaxInt64)
+	q.WakeAll()
 }
 
 func (q *Queue) snapshot() queueSnapshot {

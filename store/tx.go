@@ -65,6 +65,12 @@ func (tx *Tx) Time() time.Time {
 // Now is Time in epoch milliseconds.
 func (tx *Tx) Now() int64 { return tx.Time().UnixMilli() }
 
+// Position is the end of the log so far. It grows with every change, so it can serve as an id.
+func (tx *Tx) Position() int64 { return tx.store.log.end }
+
+// Queue is Store.Queue.
+func (tx *Tx) Queue(topic string, id int32) *Queue { return tx.store.queues.topics[topic][id] }
+
 // Append adds r to the queue that it names, and fills in its QueueOffset, Position and StoreTime.
 func (tx *Tx) Append(r *message.Record) {
 	b, start := tx.beginEntry()

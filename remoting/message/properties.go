@@ -64,6 +64,14 @@ func (p Properties) Next() (name, value []byte, rest Properties) {
 	return pair[:split], pair[split+1:], rest
 }
 
+// CutLast splits off the value of the last pair, in properties that the With methods built.
+func (p Properties) CutLast() (before Properties, value []byte) {
+	p = bytes.TrimSuffix(p, []byte{valueEnd})
+	start := bytes.LastIndexByte(p, valueEnd) + 1
+	_, value, _ = p[start:].Next()
+	return p[:start:start], value
+}
+
 // All yields each name and value.
 func (p Properties) All() iter.Seq2[[]byte, []byte] {
 	return func(yield func(name, value []byte) bool) {

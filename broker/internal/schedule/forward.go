@@ -1,0 +1,54 @@
+package schedule
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/rocketlet/rocketlet/broker/internal/tables"
+	"github.com/rocketlet/rocketlet/store"
+)
+
+// FastForward makes the pending deadlines of a topic, or of all if topic is empty, due
+// sooner, and returns once those that are now due have fired and are committed. The clock
+// is left alone, so later deadlines take their full time.
+func (s *Scheduler) FastForward(ctx context.Context, by time.Duration, topic string) error {
+	if err := s.moveSooner(by.Milliseconds(), topic); err != nil {
+		return err
+	}
+	if _, err := s.FireDue(ctx); err != nil {
+		return err
+	}
+	return s.store.Commit(ctx, func(*store.Tx) error { return nil })
+}
+
+func (s *Scheduler) moveSooner(millis int64, topic string) error {
+	// Nothing fires meanwhile, or a moved deadline could overtake one that is yet to move.
+	s.firing.Lock()
+	defer s.firing.Unlock()
+	newest, err := s.store.Update(func(*store.Tx) error { return nil })
+	var found batch
+	from := deadlineKey(nil, math.MinInt64, 0)
+	for more := true; more && err == nil; {
+		if err := s.store.Pace(); err != nil {
+			return err
+		}
+		_, err = s.store.Update(func(tx *store.Tx) error {
+			found.reset()
+			tx.Scan(from, tables.Deadlines.Key().End(), func(key, value []byte) bool {
+				found.add(key, value)
+				return len(found.deadlines) < firingsPerMove
+			})
+			for _, d := range found.deadlines {
+				if d.ID <= newest && (topic == "" || topic == string(d.Topic)) {
+					s.Remove(tx, d.Due, d.ID)
+					s.addMoved(tx, d, d.Due-millis)
+				}
+				from = deadlineKey(from, d.Due, d.ID+1)
+			}
+			more = len(found.deadlines) == firingsPerMove
+			return nil
+		})
+	}
+	return err
+}
