@@ -132,6 +132,14 @@ func IsLoopback(host string) bool {
 	return strings.EqualFold(host, "localhost") || err == nil && addr.IsLoopback()
 }
 
+// Dialable returns the address at which this machine reaches a listener: loopback in place of a wildcard.
+func Dialable(listener string) string {
+	if addr, err := netip.ParseAddrPort(listener); err == nil && addr.Addr().IsUnspecified() {
+		return net.JoinHostPort("127.0.0.1", strconv.Itoa(int(addr.Port())))
+	}
+	return listener
+}
+
 func sidePort(p *SidePort) value {
 	parse := func(text string) (SidePort, error) {
 		switch strings.ToLower(text) {

@@ -20,6 +20,7 @@ type Settings struct {
 	Scheduling
 	Storage
 	Limits
+	Nameserver
 	TLS
 	Logging
 }
@@ -41,6 +42,7 @@ func (s *Settings) groups() []group {
 		&s.Scheduling,
 		&s.Storage,
 		&s.Limits,
+		&s.Nameserver,
 		&s.TLS,
 		&s.Logging,
 	}

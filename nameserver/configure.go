@@ -1,0 +1,20 @@
+package nameserver
+
+import (
+	"github.com/rs/zerolog"
+
+	"github.com/rocketlet/rocketlet/internal/listen"
+	config "github.com/rocketlet/rocketlet/settings"
+)
+
+// OptionsFrom returns the options that the settings describe. The caller adds the listener.
+func OptionsFrom(s *config.Settings, log zerolog.Logger) (Options, error) {
+	tls, err := listen.TLS(s.TLS)
+	return Options{
+		Logger:             log,
+		TLS:                tls,
+		KVConfigPath:       s.KVConfigFile(),
+		OrderMessageEnable: s.OrderMessageEnable,
+		MaxConnections:     s.MaxConnections,
+	}, err
+}
