@@ -92,3 +92,18 @@ func (q KeyQuery) matches(r *message.Record) bool {
 		return false
 	}
 }
+
+// LookupQueued is Lookup for the messages that can still be read in their queues.
+func (s *Store) LookupQueued(query KeyQuery, visit func(*Message) bool) (err error) {
+	lookupErr := s.Lookup(query, func(m *Message, position int64) bool {
+		if m.Position != position {
+			return true
+		}
+		if err = s.CheckQueued(m); errors.Is(err, ErrNoRecord) {
+			err = nil
+			return true
+		}
+		return err == nil && visit(m)
+	})
+	return errors.Join(err, lookupErr)
+}

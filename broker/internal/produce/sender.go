@@ -46,6 +46,8 @@ type Send struct {
 	MaxReconsumeTimes int32
 	// Batch means that Body holds message.BatchItems.
 	Batch bool
+	// IsReply marks the answer to a request. It names the asker, not its own sender, and its body may be empty.
+	IsReply bool
 }
 
 // Receipt describes a stored send. It is valid until the sender's next call, and may alias the request.
@@ -105,7 +107,7 @@ func (s *Sender) admit(send *Send, current *settings.Settings) error {
 	switch {
 	case current.BrokerPermission&topics.Write == 0:
 		return refusal.Forbidden.Errorf("the broker takes no sends: brokerPermission is %d", current.BrokerPermission)
-	case len(send.Body) == 0:
+	case len(send.Body) == 0 && !send.IsReply:
 		return refusal.Failed.Errorf("the message body is empty")
 	case len(send.Body) > current.MaxMessageSize:
 		return refusal.IllegalMessage.Errorf("the message body has %d bytes, and maxMessageSize is %d", len(send.Body), current.MaxMessageSize)
@@ -118,7 +120,7 @@ func (s *Sender) admit(send *Send, current *settings.Settings) error {
 
 func (s *Sender) prepareProperties(send *Send, marks *marks, current *settings.Settings, isRetry bool) error {
 	p := marks.read(s.properties[:0], send.Properties)
-	if marks.uniqueKey == nil {
+	if marks.uniqueKey == nil && !send.Batch {
 		var random [16]byte
 		binary.BigEndian.PutUint64(random[:], rand.Uint64())
 		binary.BigEndian.PutUint64(random[8:], rand.Uint64())
@@ -146,7 +148,7 @@ func (s *Sender) noteClient(send *Send, marks *marks) {
 		group = marks.producerGroup
 	}
 	s.parts.Clients.NoteProducer(send.Client, group)
-	if marks.replyTo != nil && !bytes.HasSuffix(send.Topic, []byte("_REPLY_TOPIC")) {
+	if marks.replyTo != nil && !send.IsReply {
 		s.parts.Clients.NoteID(send.Client, marks.replyTo)
 	}
 }

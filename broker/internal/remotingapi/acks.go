@@ -1,0 +1,92 @@
+package remotingapi
+
+import (
+	"sync"
+
+	"github.com/rocketlet/rocketlet/remoting"
+)
+
+// maxAckBytes caps the answers that wait for the disk on one connection.
+const maxAckBytes = 32 << 20
+
+// ackQueue holds answers until the moves that they promise are committed.
+type ackQueue struct {
+	*ackBuffer       // nil while nothing waits
+	notified   int64 // the position at which the store will wake the connection
+}
+
+type ackBuffer struct {
+	frames []byte
+	marks  []ackMark
+}
+
+// ackMark says that the frames before end may leave once position is committed.
+type ackMark struct {
+	position int64
+	end      int
+}
+
+var ackBuffers = sync.Pool{New: func() any { return new(ackBuffer) }}
+
+// beginAck returns the slice to append an answer to and pass to ack.
+func (s *session) beginAck() []byte {
+	if s.acks.ackBuffer == nil {
+		s.acks.ackBuffer = ackBuffers.Get().(*ackBuffer)
+	}
+	return s.acks.frames
+}
+
+func (s *session) ack(frames []byte, position int64) {
+	s.changed = true
+	if len(frames) > len(s.acks.frames) {
+		s.acks.frames, s.acks.marks = frames, append(s.acks.marks, ackMark{position, len(frames)})
+	}
+	if len(frames) > maxAckBytes {
+		s.conn.Close()
+	}
+}
+
+// replyOnCommit answers once position is committed.
+func (s *session) replyOnCommit(request, response *remoting.Command, position int64) {
+	s.ack(request.Envelope().Append(s.beginAck(), response), position)
+}
+
+// succeedOnCommit takes the results of a change that has nothing more to say.
+func (s *session) succeedOnCommit(request *remoting.Command, position int64, err error) error {
+	if err == nil {
+		s.ack(request.Envelope().Reply(s.beginAck(), remoting.Success, ""), position)
+	}
+	return err
+}
+
+func (s *session) releaseAcks() {
+	q := &s.acks
+	if q.ackBuffer == nil {
+		return
+	}
+	failed, committed, ready := s.core.Store.Err() != nil, s.core.Store.Committed(), 0
+	for ready < len(q.marks) && q.marks[ready].position <= committed {
+		ready++
+	}
+	if ready > 0 {
+		sent := q.marks[ready-1].end
+		s.conn.Write(q.frames[:sent])
+		q.frames = q.frames[:copy(q.frames, q.frames[sent:])]
+		q.marks = q.marks[:copy(q.marks, q.marks[ready:])]
+		for i := range q.marks {
+			q.marks[i].end -= sent
+		}
+	}
+	switch {
+	case len(q.marks) == 0:
+		if cap(q.frames) <= maxKeptBuffer {
+			ackBuffers.Put(q.ackBuffer)
+		}
+		q.ackBuffer = nil
+	case failed:
+		s.conn.Close() // whether these are stored is unknown, which only silence says
+	case q.notified <= committed:
+		q.notified = q.marks[0].position
+		s.core.Store.Notify(q.notified, s.conn)
+	}
+}

@@ -1,0 +1,64 @@
+// Package remotingapi is the door for RocketMQ's remoting protocol. It
+// translates requests into calls on the core, and decides nothing itself.
+package remotingapi
+
+import (
+	"context"
+	"net/netip"
+	"sync"
+	"sync/atomic"
+
+	"github.com/rs/zerolog"
+
+	"github.com/rocketlet/rocketlet/broker/internal/core"
+	"github.com/rocketlet/rocketlet/remoting"
+)
+
+// Host is the broker around the door.
+type Host interface {
+	// StoreHost returns the address to stamp on messages for the client whose socket has these ends.
+	StoreHost(local, remote netip.AddrPort) netip.AddrPort
+	// Announce returns once the nameservers know of every change to the topics, or cannot be told.
+	Announce(ctx context.Context)
+	// Reconfigure changes settings while running, all or none.
+	Reconfigure(ctx context.Context, changes map[string]string) error
+}
+
+const (
+	// maxOffLoop caps the requests that are being served off the event loop, over all connections.
+	maxOffLoop = 16384
+	// maxDiskReads caps the pulls that wait for the disk at once. Others wait their turn.
+	maxDiskReads = 8
+)
+
+// Door serves remoting connections.
+type Door struct {
+	core   *core.Core
+	host   Host
+	logger zerolog.Logger
+
+	started    int64
+	workspaces sync.Pool
+	heldPulls  atomic.Int64
+	offLoop    atomic.Int64
+	diskReads  chan struct{}
+	running    sync.WaitGroup
+}
+
+// New returns a door to the core.
+func New(c *core.Core, host Host, logger zerolog.Logger) *Door {
+	d := &Door{core: c, host: host, logger: logger, started: c.Now().UnixMilli(), diskReads: make(chan struct{}, maxDiskReads)}
+	d.workspaces.New = func() any { return &workspace{sender: c.Producers.NewSender()} }
+	return d
+}
+
+// Open starts a connection's session.
+func (d *Door) Open(conn *remoting.Conn) remoting.Session {
+	s := &session{door: d, core: d.core, conn: conn}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	s.client = d.core.Clients.Connect(s, conn.RemoteAddr())
+	return s
+}
+
+// Wait returns once the work that closed sessions left behind has ended.
+func (d *Door) Wait() { d.running.Wait() }

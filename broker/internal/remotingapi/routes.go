@@ -1,0 +1,105 @@
+package remotingapi
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/rocketlet/rocketlet/broker/internal/refusal"
+	"github.com/rocketlet/rocketlet/remoting"
+)
+
+// route serves one request code, in one of two places. An error becomes the response.
+type route struct {
+	// onLoop must not block, and answers through the session.
+	onLoop func(*session, *remoting.Command) error
+	// offLoop runs on a goroutine of its own, with its own copy of the request. A nil response is a plain success.
+	offLoop func(*session, *remoting.Command) (*remoting.Command, error)
+	// essential marks a request whose sender loses messages on hearing "busy" or "failed",
+	// but repeats it after a broken connection.
+	essential bool
+}
+
+var routes = map[remoting.RequestCode]route{
+	remoting.SendMessage:        {onLoop: (*session).send},
+	remoting.SendMessageV2:      {onLoop: (*session).send},
+	remoting.SendBatchMessage:   {onLoop: (*session).send},
+	remoting.SendReplyMessage:   {offLoop: (*session).sendReply},
+	remoting.SendReplyMessageV2: {offLoop: (*session).sendReply},
+	remoting.EndTransaction:     {onLoop: (*session).endTransaction, essential: true},
+	remoting.RecallMessage:      {offLoop: (*session).recall},
+
+	remoting.Heartbeat:              {onLoop: (*session).heartbeat},
+	remoting.UnregisterClient:       {onLoop: (*session).unregister},
+	remoting.CheckClientConfig:      {onLoop: (*session).checkClientConfig},
+	remoting.GetConsumerListByGroup: {onLoop: (*session).listMembers},
+	remoting.LockBatchMQ:            {onLoop: (*session).lock},
+	remoting.UnlockBatchMQ:          {onLoop: (*session).unlock},
+
+	remoting.PullMessage:         {onLoop: (*session).pull},
+	remoting.LitePullMessage:     {onLoop: (*session).pull},
+	remoting.ConsumerSendMsgBack: {onLoop: (*session).sendBack, essential: true},
+
+	remoting.QueryConsumerOffset:       {onLoop: (*session).queryOffset, essential: true},
+	remoting.UpdateConsumerOffset:      {onLoop: (*session).updateOffset, essential: true},
+	remoting.GetMaxOffset:              {onLoop: (*session).maxOffset, essential: true},
+	remoting.GetMinOffset:              {onLoop: (*session).minOffset, essential: true},
+	remoting.SearchOffsetByTimestamp:   {offLoop: (*session).searchOffset, essential: true},
+	remoting.GetEarliestMsgStoreTime:   {offLoop: (*session).earliestStoreTime},
+	remoting.InvokeBrokerToResetOffset: {offLoop: (*session).resetOffsets},
+
+	remoting.QueryMessage:    {offLoop: (*session).queryMessages},
+	remoting.ViewMessageByID: {offLoop: (*session).viewMessage},
+
+	remoting.UpdateAndCreateTopic: {offLoop: (*session).putTopic},
+	remoting.DeleteTopicInBroker:  {offLoop: (*session).deleteTopic},
+	remoting.GetTopicConfig:       {offLoop: (*session).topicConfig},
+	remoting.GetAllTopicConfig:    {offLoop: (*session).allTopicConfigs},
+	remoting.GetTopicStatsInfo:    {offLoop: (*session).topicStats},
+
+	remoting.UpdateAndCreateSubscriptionGroup: {offLoop: (*session).putGroup},
+	remoting.DeleteSubscriptionGroup:          {offLoop: (*session).deleteGroup},
+	remoting.GetSubscriptionGroupConfig:       {offLoop: (*session).groupConfig},
+	remoting.GetAllSubscriptionGroupConfig:    {offLoop: (*session).allGroupConfigs},
+
+	remoting.GetBrokerConfig:    {offLoop: (*session).brokerConfig},
+	remoting.UpdateBrokerConfig: {offLoop: (*session).updateBrokerConfig},
+}
+
+// ServedCodes lists the requests that the door answers, in order.
+func ServedCodes() []remoting.RequestCode { return slices.Sorted(maps.Keys(routes)) }
+
+// notServed refuses a request, by the name of its feature where users might look for it.
+func notServed(code remoting.RequestCode) *remoting.Command {
+	const lastLiteTopicCode = 200079
+	switch {
+	case code == remoting.UpdateAndCreateStaticTopic:
+		return failure(refusal.Unsupported.Errorf("static topics are not supported"))
+	case code >= remoting.PopLiteMessage && code <= lastLiteTopicCode:
+		return failure(refusal.Unsupported.Errorf("lite topics are not supported"))
+	}
+	return remoting.NotSupported(code)
+}
+
+var responseCodes = map[refusal.Kind]remoting.ResponseCode{
+	refusal.Failed:            remoting.SystemError,
+	refusal.Invalid:           remoting.InvalidParameter,
+	refusal.IllegalMessage:    remoting.MessageIllegal,
+	refusal.IllegalOperation:  remoting.IllegalOperation,
+	refusal.BadFilter:         remoting.SubscriptionParseFailed,
+	refusal.Forbidden:         remoting.NoPermission,
+	refusal.NoTopic:           remoting.TopicNotExist,
+	refusal.NoGroup:           remoting.SubscriptionGroupNotExist,
+	refusal.NotFound:          remoting.QueryNotFound,
+	refusal.NoSubscription:    remoting.SubscriptionNotExist,
+	refusal.StaleSubscription: remoting.SubscriptionNotLatest,
+	refusal.Offline:           remoting.ConsumerNotOnline,
+	refusal.Busy:              remoting.SystemBusy,
+	refusal.Unavailable:       remoting.ServiceNotAvailable,
+	refusal.Unsupported:       remoting.RequestCodeNotSupported,
+}
+
+func failure(err error) *remoting.Command {
+	return remoting.NewResponse(responseCodes[refusal.KindOf(err)], err.Error())
+}
+
+func success() *remoting.Command { return remoting.NewResponse(remoting.Success, "") }

@@ -1,0 +1,187 @@
+package remotingapi
+
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"runtime/debug"
+	"sync/atomic"
+
+	"github.com/rocketlet/rocketlet/broker/internal/clients"
+	"github.com/rocketlet/rocketlet/broker/internal/core"
+	"github.com/rocketlet/rocketlet/broker/internal/produce"
+	"github.com/rocketlet/rocketlet/broker/internal/refusal"
+	"github.com/rocketlet/rocketlet/remoting"
+	"github.com/rocketlet/rocketlet/store"
+)
+
+const (
+	// What one connection may have off the event loop.
+	maxOffLoopRequests = 4096
+	maxOffLoopBytes    = 32 << 20
+	// maxKeptBuffer is the largest buffer that is worth keeping for the next read.
+	maxKeptBuffer = 8 << 20
+)
+
+// workspace is the memory for handling one read. Sessions share a pool of them, so an idle one holds none.
+type workspace struct {
+	sender  *produce.Sender
+	send    produce.Send
+	frame   []byte
+	scratch []byte
+}
+
+// session is one connection. Unless a field says otherwise, only the event loop touches it.
+type session struct {
+	door   *Door
+	core   *core.Core
+	conn   *remoting.Conn
+	client *clients.Client
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	work    *workspace
+	changed bool // the store has moves of ours that nobody has flushed
+	acks    ackQueue
+	pulls   pullSet
+	checks  checkWindow
+
+	// Written from any goroutine.
+	offLoopRequests, offLoopBytes atomic.Int64
+}
+
+// Handle serves a request.
+func (s *session) Handle(request *remoting.Command) {
+	route, served := routes[request.RequestCode()]
+	switch {
+	case !served:
+		s.reply(request, notServed(request.RequestCode()))
+	case route.onLoop == nil:
+		s.leaveLoop(request, route)
+	default:
+		if err := route.onLoop(s, request); err != nil && !s.hangsUpOn(err, route.essential) {
+			s.reply(request, failure(err))
+		}
+	}
+}
+
+// Flush commits what this read changed, and sends whatever is ready.
+func (s *session) Flush() {
+	if s.changed {
+		s.changed = false
+		s.core.Store.Flush()
+	}
+	s.releaseAcks()
+	s.runWokenPulls()
+	s.releaseWorkspace()
+}
+
+// Close frees all that the connection held.
+func (s *session) Close() {
+	s.cancel()
+	s.core.Clients.Remove(s.client)
+	s.dropPulls()
+	s.core.Store.Flush()
+	s.releaseWorkspace()
+}
+
+func (s *session) workspace() *workspace {
+	if s.work == nil {
+		s.work = s.door.workspaces.Get().(*workspace)
+	}
+	return s.work
+}
+
+func (s *session) releaseWorkspace() {
+	if s.work != nil {
+		s.door.recycle(s.work)
+		s.work = nil
+	}
+}
+
+func (d *Door) recycle(w *workspace) {
+	if w.send = (produce.Send{}); cap(w.frame)+cap(w.scratch) <= 2*maxKeptBuffer {
+		d.workspaces.Put(w)
+	}
+}
+
+// reply answers at once, from the event loop.
+func (s *session) reply(request, response *remoting.Command) {
+	w := s.workspace()
+	w.frame = request.Envelope().Append(w.frame[:0], response)
+	s.conn.Write(w.frame)
+}
+
+// leaveLoop serves a request that may block on a goroutine of its own.
+func (s *session) leaveLoop(request *remoting.Command, r route) {
+	size := int64(len(request.Body))
+	for _, field := range request.Fields {
+		size += int64(len(field.Key) + len(field.Value) + 48)
+	}
+	if s.offLoopRequests.Load() >= maxOffLoopRequests || s.offLoopBytes.Load()+size > maxOffLoopBytes || s.door.offLoop.Load() >= maxOffLoop {
+		if err := refusal.Busy.Errorf("too many requests are in progress"); !s.hangsUpOn(err, r.essential) {
+			s.reply(request, failure(err))
+		}
+		return
+	}
+	s.countOffLoop(1, size)
+	request = request.Clone()
+	s.spawn(func() {
+		defer s.countOffLoop(-1, -size)
+		response, err := r.offLoop(s, request)
+		if err != nil {
+			if s.hangsUpOn(err, r.essential) {
+				return
+			}
+			response = failure(err)
+		} else if response == nil {
+			response = success()
+		}
+		s.conn.Send(request.Envelope().Append(nil, response))
+	})
+}
+
+func (s *session) countOffLoop(requests, bytes int64) {
+	s.offLoopRequests.Add(requests)
+	s.offLoopBytes.Add(bytes)
+	s.door.offLoop.Add(requests)
+}
+
+// spawn runs work off the loop. A panic costs this connection only.
+func (s *session) spawn(work func()) {
+	s.door.running.Go(func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				s.door.logger.Error().Interface("panic", cause).Bytes("stack", debug.Stack()).Msg("closing a connection after a panic")
+				s.conn.Close()
+			}
+		}()
+		work()
+	})
+}
+
+// hangsUpOn closes the connection if an essential request failed through no fault of its own.
+func (s *session) hangsUpOn(err error, essential bool) bool {
+	kind := refusal.KindOf(err)
+	if essential && (kind == refusal.Busy || kind == refusal.Unavailable || errors.Is(err, store.ErrCorrupt)) {
+		s.conn.Close()
+		return true
+	}
+	return false
+}
+
+// committed waits, off the loop, for a change to be safe. A client that hangs up right after asking does not undo it.
+func (s *session) committed(position int64, err error) error {
+	if err != nil {
+		return err
+	}
+	return s.core.Store.Await(s.ctx, position)
+}
+
+func (s *session) storeHost() netip.AddrPort {
+	return s.door.host.StoreHost(s.conn.LocalAddr(), s.conn.RemoteAddr())
+}
+
+func (s *session) queueName(topic string, id int32) remoting.MessageQueue {
+	return remoting.MessageQueue{BrokerName: s.core.Settings().BrokerName, Topic: topic, QueueID: id}
+}

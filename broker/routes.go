@@ -1,0 +1,105 @@
+package broker
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+
+	"github.com/rocketlet/rocketlet/broker/internal/registration"
+	"github.com/rocketlet/rocketlet/broker/internal/remotingapi"
+	"github.com/rocketlet/rocketlet/broker/internal/topics"
+	"github.com/rocketlet/rocketlet/remoting"
+	"github.com/rocketlet/rocketlet/settings"
+)
+
+// advertise makes the broker findable through the nameservers of other processes.
+func (b *Broker) advertise() (err error) {
+	s, bound := b.core.Settings(), addrPort(b.ports.main)
+	options := registration.AdvertiserOptions{Host: s.BrokerIP1, Port: bound.Port(), Bind: bound.Addr()}
+	if s.GatewayIsLoopback {
+		options.Gateway = registration.DefaultGateway()
+	}
+	if b.advertiser, err = registration.NewAdvertiser(options); err != nil {
+		return err
+	}
+	nameservers := slices.Clone(s.NamesrvAddr)
+	if b.options.Paired {
+		nameservers = slices.DeleteFunc(nameservers, func(address string) bool { return address == settings.Dialable(b.options.NameserverAddr) })
+	}
+	b.registrar = registration.Start(registration.Options{Nameservers: nameservers, Broker: registered{b}, Logger: b.options.Logger})
+	b.onClose(func() error { b.registrar.Close(); return nil })
+	b.background(func(ctx context.Context) {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-b.core.Topics.Changed():
+				b.registrar.Changed()
+			}
+		}
+	})
+	return nil
+}
+
+// WaitRegistered returns once a nameserver has the broker's routes.
+func (b *Broker) WaitRegistered(ctx context.Context) error { return b.registrar.WaitRegistered(ctx) }
+
+// routeOf lowers a topic's permission to the broker's, so that producers avoid a read-only broker.
+func (b *Broker) routeOf(topic *topics.Topic) remoting.TopicConfig {
+	config := remotingapi.TopicConfig(topic)
+	config.Perm &= int32(b.core.Settings().BrokerPermission) | topics.Inherit
+	return config
+}
+
+// registered is the broker as a nameserver in another process is told of it.
+type registered struct{ *Broker }
+
+func (r registered) Identity() registration.Identity {
+	s := r.core.Settings()
+	return registration.Identity{Cluster: s.BrokerClusterName, Name: s.BrokerName}
+}
+
+func (r registered) Address(local netip.AddrPort) string {
+	return r.advertiser.Address(local, netip.AddrPort{})
+}
+
+func (r registered) Topics() (configs []remoting.TopicConfig) {
+	for _, topic := range r.core.Topics.All() {
+		configs = append(configs, r.routeOf(topic))
+	}
+	return configs
+}
+
+// Routes is the broker as a nameserver in the same process asks it.
+type Routes struct{ broker *Broker }
+
+// Routes returns what a nameserver in this process needs.
+func (b *Broker) Routes() Routes { return Routes{b} }
+
+// Identity returns the broker's cluster and name.
+func (r Routes) Identity() (cluster, name string) {
+	s := r.broker.core.Settings()
+	return s.BrokerClusterName, s.BrokerName
+}
+
+// Address returns the host:port to give the client whose socket has these ends.
+func (r Routes) Address(local, remote netip.AddrPort) string {
+	return r.broker.advertiser.Address(local, remote)
+}
+
+// Topic returns a topic, which its first mention may create.
+func (r Routes) Topic(name string) (remoting.TopicConfig, bool) {
+	topic := r.broker.core.Mention(name)
+	if topic == nil {
+		return remoting.TopicConfig{}, false
+	}
+	return r.broker.routeOf(topic), true
+}
+
+// TopicNames lists the topics.
+func (r Routes) TopicNames() (names []string) {
+	for _, topic := range r.broker.core.Topics.All() {
+		names = append(names, topic.Name)
+	}
+	return names
+}
