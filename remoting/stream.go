@@ -14,8 +14,10 @@ const (
 	handshakeTimeout = 10 * time.Second
 	// lingerTimeout is how long the last replies of a closing stream may take to leave.
 	lingerTimeout = 250 * time.Millisecond
-	// streamReadSize is that of a TLS record.
-	streamReadSize = 16 << 10
+	// handshakeCost is charged to the budget meanwhile: crypto/tls buffers a handshake message of up to this size.
+	handshakeCost = 64 << 10
+	// A stream's read buffer grows to the size of a TLS record only if its peer sends that much at once.
+	firstReadSize, largestReadSize = 1 << 10, 16 << 10
 )
 
 // stream is the transport of a connection with its own goroutine: TLS, and whatever an event loop cannot take.
@@ -63,6 +65,10 @@ func (s *stream) handshake(socket net.Conn) error {
 	if err != nil {
 		return err
 	}
+	if !s.conn.account.Charge(handshakeCost) {
+		return ErrClosed
+	}
+	defer s.conn.account.Release(handshakeCost)
 	ctx, cancel := context.WithTimeout(context.Background(), handshakeTimeout)
 	defer cancel()
 	secured := tls.Server(socket, config)
@@ -74,7 +80,7 @@ func (s *stream) handshake(socket net.Conn) error {
 }
 
 func (s *stream) read() {
-	buffer := make([]byte, streamReadSize)
+	buffer := make([]byte, firstReadSize)
 	for !s.conn.Closed() {
 		n, err := s.data.Read(buffer)
 		if n > 0 {
@@ -84,6 +90,9 @@ func (s *stream) read() {
 		}
 		if err != nil {
 			return
+		}
+		if n == len(buffer) && n < largestReadSize {
+			buffer = make([]byte, 4*n)
 		}
 	}
 }
