@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/magiconair/properties"
+
+	"github.com/rocketlet/rocketlet/remoting"
+)
+
+const probeTimeout = 3 * time.Second
+
+func askCluster(ctx context.Context, nameserver string) (remoting.ClusterInfo, error) {
+	var cluster remoting.ClusterInfo
+	body, err := probe(ctx, nameserver, remoting.NewRequest(remoting.GetBrokerClusterInfo))
+	if err == nil {
+		err = remoting.UnmarshalBody(body, &cluster)
+	}
+	if err != nil {
+		return cluster, fmt.Errorf("nameserver at %s: %w", nameserver, err)
+	}
+	return cluster, nil
+}
+
+func askBrokerName(ctx context.Context, broker string) (string, error) {
+	body, err := probe(ctx, broker, remoting.NewRequest(remoting.GetBrokerConfig))
+	if err != nil {
+		return "", fmt.Errorf("broker at %s: %w", broker, err)
+	}
+	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
+	config, err := loader.LoadBytes(body)
+	if err != nil {
+		return "", fmt.Errorf("config of the broker at %s: %w", broker, err)
+	}
+	return config.GetString("brokerName", ""), nil
+}
+
+// probeSend uses the topic that every broker keeps under its own name, as mqadmin's sendMsgStatus does.
+func probeSend(ctx context.Context, broker, brokerName string) error {
+	request := remoting.NewRequest(remoting.SendMessage).
+		With("producerGroup", "rocketlet-health").
+		With("topic", brokerName).
+		With("defaultTopic", "TBW102").
+		WithInt("defaultTopicQueueNums", 1).
+		WithInt("queueId", 0).
+		WithInt("sysFlag", 0).
+		WithInt("flag", 0).
+		WithInt("bornTimestamp", time.Now().UnixMilli()).
+		WithBody([]byte("health"))
+	if _, err := probe(ctx, broker, request); err != nil {
+		return fmt.Errorf("send to %s at %s: %w", brokerName, broker, err)
+	}
+	return nil
+}
+
+// probe returns the body of a successful response.
+func probe(ctx context.Context, address string, request *remoting.Command) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	body, err := call(ctx, address, nil, request)
+	if !errors.Is(err, remoting.ErrClosed) {
+		return body, err
+	}
+	// A port that enforces TLS hangs up on plain text. The probe carries no secret, so any certificate will do.
+	body, tlsErr := call(ctx, address, &tls.Config{InsecureSkipVerify: true}, request)
+	if tlsErr != nil {
+		return nil, fmt.Errorf("%w, and over TLS: %w", err, tlsErr)
+	}
+	return body, nil
+}
+
+func call(ctx context.Context, address string, config *tls.Config, request *remoting.Command) ([]byte, error) {
+	client, err := remoting.Dial(ctx, address, remoting.ClientOptions{TLS: config})
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = client.Close() }()
+	response, err := client.Call(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return response.Body, response.Err()
+}
