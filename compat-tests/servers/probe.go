@@ -2,10 +2,12 @@ package servers
 
 import (
 	"bytes"
+	"crypto/tls"
 	endian "encoding/binary"
 	"fmt"
 	"io"
 	"net"
+	"slices"
 	"time"
 )
 
@@ -17,7 +19,7 @@ const (
 // registered reports whether every nameserver lists the broker.
 func (s *Server) registered() bool {
 	for _, namesrv := range s.namesrvs() {
-		if !bytes.Contains(ask(namesrv, getBrokerClusterInfo, ""), []byte(`:`+s.Settings["listenPort"]+`"`)) {
+		if !bytes.Contains(s.ask(namesrv, getBrokerClusterInfo, ""), []byte(`:`+s.Settings["listenPort"]+`"`)) {
 			return false
 		}
 	}
@@ -25,10 +27,13 @@ func (s *Server) registered() bool {
 }
 
 // ask returns the frame that answers one request, or nil.
-func ask(address string, code int, body string) []byte {
+func (s *Server) ask(address string, code int, body string) []byte {
 	conn, err := net.DialTimeout("tcp", address, time.Second)
 	if err != nil {
 		return nil
+	}
+	if slices.Contains(s.options.JVMFlags, "-Dtls.server.mode=enforcing") {
+		conn = tls.Client(conn, &tls.Config{InsecureSkipVerify: true}) // the server has made its certificate up
 	}
 	defer func() { _ = conn.Close() }()
 	_ = conn.SetDeadline(time.Now().Add(10 * time.Second))
