@@ -59,6 +59,7 @@ func (s *Server) launchRocketlet() error {
 			args = append(args, "--dev")
 		}
 	}
+	args = append(args, s.options.Args...)
 	began := time.Now()
 	p, err := s.spawn("rocketlet", program, append(args, "-c", config)...)
 	if err != nil {

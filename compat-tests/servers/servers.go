@@ -46,6 +46,8 @@ type Options struct {
 	Namesrvs []string
 	// Dev passes --dev to a Rocketlet pair.
 	Dev bool
+	// Args are added to Rocketlet's command line.
+	Args []string
 	// JVM sizes Apache's processes.
 	JVM JVMProfile
 	// JVMFlags are added to Apache's command lines.
