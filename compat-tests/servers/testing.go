@@ -1,10 +1,15 @@
 package servers
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"sync"
 	"testing"
+	"time"
 )
 
 // RequireJava skips the test when the JDK or Maven is missing. Under CI that is a failure.
@@ -49,9 +54,7 @@ func Broker(t testing.TB, options Options) *Server {
 
 func forTest(t testing.TB, options Options, start func(Options) (*Server, error)) *Server {
 	t.Helper()
-	if options.Kind == Apache || options.Kind == "" && Target() == Apache {
-		RequireJava(t)
-	}
+	requireKind(t, options)
 	s, err := start(options)
 	if err != nil {
 		t.Fatal(err)
@@ -66,3 +69,21 @@ func forTest(t testing.TB, options Options, start func(Options) (*Server, error)
 	})
 	return s
 }
+
+func requireKind(t testing.TB, options Options) {
+	t.Helper()
+	if cmp.Or(options.Kind, Target()) == Apache {
+		RequireJava(t)
+	}
+	if err := defeatTestCache(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// defeatTestCache keeps go test from repeating an old result: it cannot see that a test depends on the server's
+// source. It never caches a run that read a file of the module dated in the future.
+var defeatTestCache = sync.OnceValue(func() error {
+	path := filepath.Join(RepoRoot(), "compat-tests", ".uncached")
+	future := time.Now().AddDate(1, 0, 0)
+	return errors.Join(os.WriteFile(path, nil, 0o644), os.Chtimes(path, future, future))
+})
