@@ -6,6 +6,9 @@
 //
 // Give [Pair.NameserverAddr] to any RocketMQ client. Topics need no creating,
 // and each pair has its own ports and data, so tests can run in parallel.
+//
+// A closed pair leaves no goroutine behind. Importing the package starts two,
+// in github.com/panjf2000/ants, so give goleak its IgnoreCurrent option.
 package standalone
 
 import (
