@@ -61,6 +61,7 @@ func TestBrokersLeave(t *testing.T) {
 			leave(b)
 			client.awaitNoRoute("T")
 			require.Equal(t, `{"brokerAddrTable":{},"clusterAddrTable":{}}`, string(client.ok(request(remoting.GetBrokerClusterInfo)).Body))
+			require.NoError(t, s.Close())
 			require.Zero(t, s.registry.topicBytes+s.registry.members)
 		})
 	}
@@ -84,7 +85,9 @@ func TestSignsOfLifeRestartTheExpiry(t *testing.T) {
 	require.Equal(t, "false", string(p.ok(query).Field("changed")))
 
 	for _, sign := range []*remoting.Command{query, b.request(remoting.BrokerHeartbeat)} {
+		s.registry.mu.RLock()
 		timer := s.registry.groups[0].members[0].timer
+		s.registry.mu.RUnlock()
 		timer.Stop()
 		p.ok(sign)
 		require.True(t, timer.Stop(), "the timer runs again")

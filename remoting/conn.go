@@ -114,6 +114,10 @@ func (c *Conn) sendRequest(request Command, opaque, flag int32) error {
 func (c *Conn) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.closeLocked()
+}
+
+func (c *Conn) closeLocked() {
 	if !c.closing.Swap(true) && c.transport != nil {
 		c.transport.hangUp()
 	}
@@ -136,8 +140,8 @@ func (c *Conn) cutOff(reason CutOff, cause error) {
 
 // abort closes the connection and frees what it holds right now, so that an eviction makes room before the next charge.
 func (c *Conn) abort() (first bool) {
-	c.Close()
 	c.mu.Lock()
+	c.closeLocked()
 	first, c.aborted = !c.aborted, true
 	c.partial.reset()
 	c.backlog.reset()

@@ -151,8 +151,16 @@ func (c *Command) scanScalar(h []byte, i int) ([]byte, int) {
 	return nil, failed
 }
 
-func (c *Command) scanInt32(h []byte, i int) (int32, int) {
-	text, i := c.scanScalar(h, i)
+func (c *Command) scanInt32(h []byte, start int) (int32, int) {
+	// The usual form: too few digits to overflow, and then a comma or the end.
+	small, i := int32(0), start
+	for ; i < min(len(h), start+9) && h[i]-'0' <= 9; i++ {
+		small = small*10 + int32(h[i]-'0')
+	}
+	if i > start && i < len(h) && (h[i] == ',' || h[i] == '}') {
+		return small, i
+	}
+	text, i := c.scanScalar(h, start)
 	if text == nil {
 		return 0, i
 	}

@@ -89,7 +89,7 @@ func TestTrafficEitherWayIsNotIdleness(t *testing.T) {
 func TestPeerThatNeverReadsIsCutOff(t *testing.T) {
 	bothTransports(t, func(t *testing.T, secure *tls.Config) {
 		s := startServer(t, Options{MaxUnsent: 2 << 20})
-		write(t, s.socket(t, secure), bytes.Repeat(largeReplyRequest(1<<20), 100))
+		_, _ = s.socket(t, secure).Write(bytes.Repeat(largeReplyRequest(1<<20), 100)) // fails if cut off meanwhile
 		s.awaitCutOff(t, CutUnsent)
 		eventually(t, func() bool { return s.closed.Load() == 1 })
 		require.Zero(t, s.options.Budget.Used())
