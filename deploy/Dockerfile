@@ -17,7 +17,7 @@ ENV ROCKETMQ_HOME=/home/rocketmq/rocketlet
 ENV PATH=$ROCKETMQ_HOME/bin:$PATH \
     ROCKETLET_DEFAULTS_FILE=$ROCKETMQ_HOME/conf/defaults.conf \
     ROCKETLET_ADDRESSES_FILE=/tmp/rocketlet-addresses.json
-COPY --chmod=755 deploy/image $ROCKETMQ_HOME
+COPY --chown=3000:3000 --chmod=755 deploy/image $ROCKETMQ_HOME
 COPY --from=build /rocketlet $ROCKETMQ_HOME/bin/
 USER 3000:3000
 WORKDIR $ROCKETMQ_HOME/bin

@@ -74,3 +74,11 @@ func TestOutsideTheImageOnlyLoopbackIsOpen(t *testing.T) {
 		host.start(t, processtest.Command(t, binary, "health", "-n", "192.0.2.2:"+port)).Await(t, "connection refused")
 	}
 }
+
+func TestAnotherMachineIsGivenBrokerIP1(t *testing.T) {
+	host := newHost(t)
+	host.attach(t, "192.0.2.2").start(t, newContainer(t).command(t, "brokerIP1="+gateway)).Await(t, "The broker[")
+	host.publish(t, gateway+":9876", "192.0.2.2:9876")
+	host.publish(t, gateway+":10911", "192.0.2.2:10911")
+	host.attach(t, "192.0.2.9").expectBroker(t, gateway+":9876", gateway+":10911")
+}

@@ -89,10 +89,10 @@ func TestPairFromBootToSIGTERM(t *testing.T) {
 
 	want := fmt.Sprintf("The Name Server boot success. serializeType=JSON, address %[1]s\n"+
 		"The broker[broker-a, %[2]s] boot success. serializeType=JSON and name server is %[1]s\n", pair.Namesrv, pair.Broker)
-	if got := pair.Process.Stdout.String(); got != want || !strings.HasPrefix(pair.Broker, "127.0.0.1:") {
+	if got := pair.Stdout.String(); got != want || !strings.HasPrefix(pair.Broker, "127.0.0.1:") {
 		t.Errorf("got %q, want %q on loopback", got, want)
 	}
-	logs := pair.Process.Stderr.String()
+	logs := pair.Stderr.String()
 	for line := range strings.Lines(logs) {
 		if !json.Valid([]byte(line)) {
 			t.Errorf("a log line is not JSON: %s", line)
