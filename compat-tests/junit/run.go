@@ -47,6 +47,7 @@ func (b *Build) Start(jvm JVM, mainClass string, args ...string) (*servers.Proce
 // Run selects tests for one JVM.
 type Run struct {
 	Home       string            // as in JVM; empty means a temporary folder
+	Flags      []string          // as in JVM
 	Properties map[string]string // system properties, JUnit's own included
 	Classes    string            // a regular expression for full class names; empty means those that end in Test
 	Tags       string            // a JUnit tag expression; empty means any
@@ -102,7 +103,7 @@ func (b *Build) execute(run Run) (cases []testCase, output string, err error) {
 		args = append(args, parallel+"enabled=true", parallel+"mode.default=concurrent", parallel+"config.strategy=fixed",
 			fmt.Sprint(parallel, "config.fixed.parallelism=", run.Parallel))
 	}
-	jvm := JVM{Home: run.Home, Properties: run.Properties}
+	jvm := JVM{Home: run.Home, Flags: run.Flags, Properties: run.Properties}
 	process, err := b.Start(jvm, "org.junit.platform.console.ConsoleLauncher", args...)
 	if err != nil {
 		return nil, "", err
