@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -34,14 +35,15 @@ type Options struct {
 
 // Broker is a running broker.
 type Broker struct {
-	options    Options
-	core       *core.Core
-	advertiser *registration.Advertiser
-	registrar  *registration.Registrar
-	tls        remoting.TLSOptions
-	remoting   *remoting.Server
-	ports      ports
-	failed     chan error
+	options      Options
+	core         *core.Core
+	advertiser   *registration.Advertiser
+	registrar    *registration.Registrar
+	pairedRoutes atomic.Pointer[RouteSource]
+	tls          remoting.TLSOptions
+	remoting     *remoting.Server
+	ports        ports
+	failed       chan error
 
 	cleanups []func() error
 	close    func() error
@@ -58,7 +60,7 @@ func Start(options Options) (*Broker, error) {
 	b := &Broker{options: options, failed: make(chan error, 1)}
 	b.close = sync.OnceValue(b.cleanUp)
 	// Ports come first, so that a taken one leaves the data folder alone.
-	for _, step := range []func() error{b.listen, b.openCore, b.advertise, b.serveRemoting} {
+	for _, step := range []func() error{b.listen, b.openCore, b.advertise, b.runCore, b.serveRemoting} {
 		if err := step(); err != nil {
 			_ = b.Close() // the first error is the one to show
 			return nil, err
@@ -110,11 +112,15 @@ func (b *Broker) openCore() (err error) {
 	if b.core, err = core.Load(core.Options{Store: opened, Settings: *s, Logger: b.options.Logger, Now: time.Now}); err != nil {
 		return err
 	}
+	return nil
+}
+
+func (b *Broker) runCore() error {
 	b.background(b.core.Run)
 	b.background(func(ctx context.Context) {
 		select {
-		case <-opened.Failed():
-			b.failed <- opened.Err()
+		case <-b.core.Store.Failed():
+			b.failed <- b.core.Store.Err()
 		case <-ctx.Done():
 		}
 	})

@@ -22,6 +22,7 @@ func (b *Broker) advertise() (err error) {
 	if b.advertiser, err = registration.NewAdvertiser(options); err != nil {
 		return err
 	}
+	b.core.Pops.Host = func() netip.AddrPort { return b.advertiser.StoreHost(bound, netip.AddrPort{}) }
 	nameservers := slices.Clone(s.NamesrvAddr)
 	if b.options.Paired {
 		nameservers = slices.DeleteFunc(nameservers, func(address string) bool { return address == settings.Dialable(b.options.NameserverAddr) })
@@ -43,6 +44,23 @@ func (b *Broker) advertise() (err error) {
 
 // WaitRegistered returns once a nameserver has the broker's routes.
 func (b *Broker) WaitRegistered(ctx context.Context) error { return b.registrar.WaitRegistered(ctx) }
+
+// RouteSource is a nameserver in this process. A route without brokers means that no broker has the topic.
+type RouteSource func(topic string, local, remote netip.AddrPort) remoting.TopicRoute
+
+// UseNameserver tells a paired broker how to ask its nameserver about the other brokers.
+func (b *Broker) UseNameserver(source RouteSource) { b.pairedRoutes.Store(&source) }
+
+// Route asks the nameservers that the broker registers with, or else the one that it is paired with.
+func (h host) Route(ctx context.Context, topic string, local, remote netip.AddrPort) (remoting.TopicRoute, error) {
+	route, err := h.registrar.Route(ctx, topic)
+	if paired := h.pairedRoutes.Load(); err != nil && paired != nil {
+		if route, err = (*paired)(topic, local, remote), nil; len(route.Brokers) == 0 {
+			err = &remoting.ResponseError{Code: remoting.TopicNotExist, Remark: "no broker has the topic"}
+		}
+	}
+	return route, err
+}
 
 // routeOf lowers a topic's permission to the broker's, so that producers avoid a read-only broker.
 func (b *Broker) routeOf(topic *topics.Topic) remoting.TopicConfig {

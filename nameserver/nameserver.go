@@ -75,8 +75,10 @@ func Start(options Options) (*Server, error) {
 	s.settings.orderMessageEnable.Store(options.OrderMessageEnable)
 	s.settings.returnOrderTopicConfigToBroker.Store(true)
 	s.wire, err = remoting.Serve(remoting.Options{
-		Listeners:      []net.Listener{options.Listener},
-		Open:           func(conn *remoting.Conn) remoting.Session { return &session{Server: s, conn: conn} },
+		Listeners: []net.Listener{options.Listener},
+		Open: func(conn *remoting.Conn) remoting.Session {
+			return &session{Server: s, conn: conn, local: conn.LocalAddr(), remote: conn.RemoteAddr()}
+		},
 		Logger:         options.Logger,
 		TLS:            options.TLS,
 		Loops:          1,

@@ -2,6 +2,7 @@ package nameserver
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 
 	"github.com/rocketlet/rocketlet/remoting"
@@ -35,6 +36,11 @@ func (s *session) writeRoute(request *remoting.Command) {
 	}
 }
 
+// Route returns a topic's route as the client whose socket has these ends would get it.
+func (s *Server) Route(topic string, local, remote netip.AddrPort) remoting.TopicRoute {
+	return *(&session{Server: s, local: local, remote: remote}).findRoute(topic)
+}
+
 func (s *session) findRoute(topic string) *remoting.TopicRoute {
 	s.route = remoting.TopicRoute{Brokers: s.route.Brokers[:0], Queues: s.route.Queues[:0]}
 	var (
@@ -59,7 +65,7 @@ func (s *session) localBroker() remoting.BrokerData {
 	if s.localAddrs == nil {
 		s.localAddrs = remoting.BrokerAddrs{}
 	}
-	s.localAddrs[remoting.MasterID] = s.options.Local.Address(s.conn.LocalAddr(), s.conn.RemoteAddr())
+	s.localAddrs[remoting.MasterID] = s.options.Local.Address(s.local, s.remote)
 	cluster, name := s.options.Local.Identity()
 	return remoting.BrokerData{Addrs: s.localAddrs, BrokerName: name, Cluster: cluster}
 }

@@ -2,6 +2,7 @@ package nameserver
 
 import (
 	"maps"
+	"net/netip"
 	"slices"
 
 	"github.com/rocketlet/rocketlet/remoting"
@@ -48,7 +49,8 @@ func ServedCodes() []remoting.RequestCode {
 // session serves one connection.
 type session struct {
 	*Server
-	conn *remoting.Conn
+	conn          *remoting.Conn
+	local, remote netip.AddrPort
 	// registered spares the closing of a client's connection a search of the registry.
 	registered bool
 

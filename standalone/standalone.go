@@ -77,6 +77,7 @@ func Start(options Options) (*Pair, error) {
 		_ = p.broker.Close() // the first error is the cause
 		return nil, err
 	}
+	p.broker.UseNameserver(p.nameserver.Route)
 	// The nameserver stops first, since it consults the broker.
 	p.close = sync.OnceValue(func() error { return errors.Join(p.nameserver.Close(), p.broker.Close()) })
 	options.Logger.Debug().Str("namesrv", p.NameserverAddr()).Str("broker", p.BrokerAddr()).Msg("pair started")

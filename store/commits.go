@@ -106,3 +106,11 @@ func (s *Store) Commit(ctx context.Context, move func(*Tx) error) error {
 	}
 	return s.Await(ctx, position)
 }
+
+// PacedUpdate is Pace, then Update, for moves that a client can ask for without end.
+func (s *Store) PacedUpdate(move func(*Tx) error) (int64, error) {
+	if err := s.Pace(); err != nil {
+		return 0, err
+	}
+	return s.Update(move)
+}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/rocketlet/rocketlet/broker/internal/groups"
+	"github.com/rocketlet/rocketlet/broker/internal/pop"
 	"github.com/rocketlet/rocketlet/broker/internal/refusal"
 	"github.com/rocketlet/rocketlet/broker/internal/topics"
 	"github.com/rocketlet/rocketlet/store"
@@ -57,7 +58,8 @@ func (c *Core) DeleteTopic(ctx context.Context, name string) error {
 		if err := c.Topics.Delete(tx, name); err != nil {
 			return err
 		}
-		c.Offsets.Forget(tx, c.Offsets.Matching(func(p groups.Place) bool { return p.Topic == name }))
+		c.forgetPlaces(tx, func(p groups.Place) bool { return p.Topic == name })
+		c.Pops.DropModes(tx, func(mode pop.Mode) bool { return mode.Topic == name })
 		return nil
 	})
 }
@@ -77,11 +79,17 @@ func (c *Core) PutGroup(ctx context.Context, config groups.Group) error {
 func (c *Core) DeleteGroup(ctx context.Context, name string, withOffsets bool) error {
 	return c.Store.Commit(ctx, func(tx *store.Tx) error {
 		c.Groups.Delete(tx, name)
+		c.Pops.DropModes(tx, func(mode pop.Mode) bool { return mode.Group == name })
 		if withOffsets {
-			c.Offsets.Forget(tx, c.Offsets.OfGroup(name))
+			c.forgetPlaces(tx, func(p groups.Place) bool { return p.Group == name })
 		}
 		return nil
 	})
+}
+
+func (c *Core) forgetPlaces(tx *store.Tx, match func(groups.Place) bool) {
+	c.Offsets.Forget(tx, c.Offsets.Matching(match))
+	c.Pops.Drop(tx, match)
 }
 
 // ResetOffsets moves a group's offsets in a topic, given by queue.

@@ -14,6 +14,7 @@ import (
 	"github.com/rocketlet/rocketlet/broker/internal/consume"
 	"github.com/rocketlet/rocketlet/broker/internal/groups"
 	"github.com/rocketlet/rocketlet/broker/internal/notices"
+	"github.com/rocketlet/rocketlet/broker/internal/pop"
 	"github.com/rocketlet/rocketlet/broker/internal/produce"
 	"github.com/rocketlet/rocketlet/broker/internal/retention"
 	"github.com/rocketlet/rocketlet/broker/internal/schedule"
@@ -53,6 +54,7 @@ type Core struct {
 	Transactions *txn.Manager
 	Producers    *produce.Parts
 	Consumers    *consume.Consumers
+	Pops         *pop.Manager
 	Retention    *retention.Sweeper
 
 	logger   zerolog.Logger
@@ -92,6 +94,9 @@ func Load(options Options) (c *Core, err error) {
 		Clients: c.Clients, Timers: c.Timers, Transactions: c.Transactions, Space: retention.NewSpace(s, c.Settings, c.Notices)}
 	c.Consumers = &consume.Consumers{Store: s, Settings: c.Settings, Topics: c.Topics, Groups: c.Groups,
 		Offsets: c.Offsets, Locks: locks, Clients: c.Clients}
+	if c.Pops, err = pop.Load(c.Consumers, c.Producers, c.Scheduler); err != nil {
+		return nil, err
+	}
 	c.Retention = retention.NewSweeper(s, c.Settings, c.Now, c.Timers, c.Transactions)
 	return c, c.declareTopics()
 }

@@ -39,6 +39,13 @@ var routes = map[remoting.RequestCode]route{
 	remoting.LitePullMessage:     {onLoop: (*session).pull},
 	remoting.ConsumerSendMsgBack: {onLoop: (*session).sendBack, essential: true},
 
+	remoting.QueryAssignment:            {offLoop: (*session).queryAssignment},
+	remoting.SetMessageRequestMode:      {offLoop: (*session).setRequestMode},
+	remoting.PopMessage:                 {offLoop: (*session).pop},
+	remoting.AckMessage:                 {onLoop: (*session).ackMessage},
+	remoting.BatchAckMessage:            {offLoop: (*session).ackBatch},
+	remoting.ChangeMessageInvisibleTime: {onLoop: (*session).changeInvisibility},
+
 	remoting.QueryConsumerOffset:       {onLoop: (*session).queryOffset, essential: true},
 	remoting.UpdateConsumerOffset:      {onLoop: (*session).updateOffset, essential: true},
 	remoting.GetMaxOffset:              {onLoop: (*session).maxOffset, essential: true},

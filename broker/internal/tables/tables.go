@@ -36,6 +36,10 @@ const (
 	SettledTransactions   Table = 'v' // id
 	UnaskedTransactions   Table = 'w' // producer group, id
 	TransactionsByContent Table = 'j' // hash
+
+	RequestModes Table = 'M' // group, topic
+	Flights      Table = 'f' // group, topic, queue, offset
+	ReadyFlights Table = 'g' // group, topic, queue, offset
 )
 
 // Key is a key being built. Its parts sort as their values do.
@@ -132,10 +136,7 @@ func (t Table) EachID(s *store.Store, from, to int64, change func(tx *store.Tx, 
 func ChangeEach[T any](s *store.Store, items []T, change func(tx *store.Tx, item T) error) error {
 	defer s.Flush()
 	for _, item := range items {
-		if err := s.Pace(); err != nil {
-			return err
-		}
-		if _, err := s.Update(func(tx *store.Tx) error { return change(tx, item) }); err != nil {
+		if _, err := s.PacedUpdate(func(tx *store.Tx) error { return change(tx, item) }); err != nil {
 			return err
 		}
 	}

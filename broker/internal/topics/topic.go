@@ -25,6 +25,9 @@ const MaxQueues = 1024
 // TypeAttribute declares the one type of message that a topic is meant for.
 const TypeAttribute = "message.type"
 
+// PriorityType makes receivers drain a topic's highest queue first.
+const PriorityType = "PRIORITY"
+
 // Config is a topic's settings, as stored.
 type Config struct {
 	Name        string            `json:"name"`
@@ -95,7 +98,7 @@ func checkAttribute(name, value string) error {
 		if value == "LITE" {
 			return refusal.Unsupported.Errorf("lite topics are not supported")
 		}
-		known = slices.Contains([]string{"UNSPECIFIED", "NORMAL", "FIFO", "DELAY", "TRANSACTION", "PRIORITY", "MIXED"}, value)
+		known = slices.Contains([]string{"UNSPECIFIED", "NORMAL", "FIFO", "DELAY", "TRANSACTION", PriorityType, "MIXED"}, value)
 	case "lite.topic.expiration":
 		return refusal.Unsupported.Errorf("lite topics are not supported")
 	case "cleanup.policy":
