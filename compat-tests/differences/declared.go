@@ -41,6 +41,12 @@ var (
 	VerdictOnParkedCopy = declare("verdict-on-parked-copy",
 		"A verdict may name the parked copy of a half, and publishes it each time.",
 		"A verdict must name a half.")
+	ResumeSettled = declare("resume-settled",
+		"Resuming a settled transaction has it checked and published again.",
+		"Only a parked one can be resumed.")
+	ImmunityUsesChecks = declare("immunity-uses-checks",
+		"Scans during a half's immunity count as checks, so a long immunity parks it unasked.",
+		"Counting starts with the first check.")
 )
 
 // Delays and timers.
@@ -63,6 +69,12 @@ var (
 	BatchWithTimer = declare("batch-with-timer",
 		"A batch with a timer in its own header is accepted and lost, and no timer fires afterwards.",
 		"It is refused with 13.")
+	TimerOverflow = declare("timer-overflow",
+		"A delay so long that it overflows is delivered at once.",
+		"It is refused with 13.")
+	RemovedLevel = declare("removed-level",
+		"Messages waiting at a level that is cut from `messageDelayLevel` are never delivered.",
+		"They keep their due time.")
 )
 
 // Sending.
@@ -79,6 +91,15 @@ var (
 	DelayedBatchMember = declare("delayed-batch-member",
 		"A delay on a member of a batch is ignored.",
 		"The batch is refused with 13.")
+	AddressFlags = declare("address-flags",
+		"A send whose `sysFlag` claims IPv6 addresses is accepted and never delivered.",
+		"It is delivered, with bits that describe the stored addresses.")
+	ReplyBeforeHeartbeat = declare("reply-before-heartbeat",
+		"A reply cannot reach a requester that has not yet sent a heartbeat.",
+		"It goes to the connection that sent the request.")
+	TraceByDefault = declare("trace-by-default",
+		"The trace topic exists only with `traceTopicEnable`.",
+		"It exists.")
 )
 
 // Consuming.
@@ -125,6 +146,15 @@ var (
 	PopClientClock = declare("pop-client-clock",
 		"A pop from a client whose clock is behind times out at once.",
 		"A poll is timed from its arrival.")
+	TagHashes = declare("tag-hashes",
+		"The hashes in a heartbeat are trusted, so a Go consumer never gets a tag that is not ASCII.",
+		"Tags are taken from the expression.")
+	SilentDeparture = declare("silent-departure",
+		"A Go consumer that stops while its process goes on keeps its queues for 120 s.",
+		"It leaves with the first heartbeat that lacks it.")
+	NegativeCommit = declare("negative-commit",
+		"The Go client's commit of -1 erases the group's offset.",
+		"It is ignored.")
 )
 
 // The wire.
@@ -132,6 +162,9 @@ var (
 	BinaryHeaderReply = declare("binary-header-reply",
 		"A request with a binary (ROCKETMQ) header is answered in JSON.",
 		"It is answered in binary, as Apache 4.9 does.")
+	MislabelledRegistration = declare("mislabelled-registration",
+		"The nameserver refuses a 5.x broker with `compressedRegister`, which labels its body as not compressed.",
+		"The body's first byte decides.")
 )
 
 // Features that Rocketlet lacks.

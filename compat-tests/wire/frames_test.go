@@ -61,7 +61,7 @@ func TestBinaryHeaders(t *testing.T) {
 
 	sent := inBinary.Send(message{Topic: topic, Body: "binary", Props: props{"城市": "杭州"}}).OK()
 
-	require.Equal(t, expect(differences.AnswerSerialization, remoting.JSON, remoting.Binary), sent.Command.Serialization)
+	require.Equal(t, expect(differences.BinaryHeaderReply, remoting.JSON, remoting.Binary), sent.Command.Serialization)
 	require.Equal(t, "杭州", inBinary.Await(topic, 1)[0].Props["城市"])
 }
 

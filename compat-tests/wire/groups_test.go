@@ -80,7 +80,7 @@ func TestWhereANewGroupStarts(t *testing.T) {
 	group := join("CONSUME_FROM_LAST_OFFSET")
 	require.Equal(t, 0, c.QueryOffset(group, young).OK().Int("offset"))
 	// On 22 the client asks for the queue's end, and skips whatever arrives in between.
-	c.QueryOffset(group, empty).Is(expect(differences.StartOnEmptyQueue, 22, 0))
+	c.QueryOffset(group, empty).Is(expect(differences.EmptyQueueOffset, 22, 0))
 	c.QueryOffset(group, raw.Name(t)).Is(22)
 	c.Call(remoting.QueryConsumerOffset, fields{"consumerGroup": raw.Name(t), "topic": young, "queueId": 0, "setZeroIfNotFound": false}, nil).Is(22)
 
