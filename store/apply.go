@@ -17,9 +17,9 @@ func (s *Store) apply(b *batch, kind entryKind, payload []byte, position int64) 
 		if kind == entryKept {
 			return nil
 		}
-		q := s.queues.ensure(r.Topic, r.QueueID)
-		if r.QueueOffset != q.next() {
-			return errBadEntry
+		q, err := s.reach(b, r.Topic, r.QueueID, r.QueueOffset)
+		if err != nil {
+			return err
 		}
 		q.add(slot{position: position, tag: tag})
 		s.queues.markChanged(q)
@@ -38,6 +38,16 @@ func (s *Store) apply(b *batch, kind entryKind, payload []byte, position int64) 
 		q := s.queues.ensure(payload[12:], int32(be.Uint32(payload)))
 		q.raiseMin(int64(be.Uint64(payload[4:])))
 		s.queues.markChanged(q)
+	case entryBounds:
+		if len(payload) < 20 {
+			return errBadEntry
+		}
+		q, err := s.reach(b, payload[20:], int32(be.Uint32(payload)), int64(be.Uint64(payload[12:])))
+		if err != nil {
+			return err
+		}
+		q.raiseMin(int64(be.Uint64(payload[4:])))
+	case entryLost:
 	case entryDropTopic:
 		s.queues.drop(string(payload))
 	case entryExpire:

@@ -110,7 +110,7 @@ func (s *Store) freeze() *snapshot {
 	}
 	snap.queues, snap.dropped = s.queues.takeChanges()
 	for _, seg := range s.segments.snapshot() {
-		if seg != s.log.segment && seg.start() >= snap.head.start {
+		if seg != s.log.segment && seg.start() >= snap.head.start && seg.start() < snap.head.end {
 			snap.sealed = append(snap.sealed, seg)
 		}
 	}
@@ -163,15 +163,12 @@ func (s *Store) writeCheckpoint(snap *snapshot) error {
 	if err != nil {
 		return err
 	}
-	// Pebble retries a failing flush for ever, which must not keep the store from closing.
 	select {
 	case <-flushed:
-	case <-s.closing:
-		select {
-		case <-flushed:
-		case <-time.After(5 * time.Second):
-			return errors.New("the checkpoint could not be flushed; the next start replays the log instead")
-		}
+	case <-s.failed:
+	}
+	if err := s.Err(); err != nil {
+		return err
 	}
 	s.checkpointer.sweptTo = snap.head.start
 	return nil

@@ -2,10 +2,13 @@ package store
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"sync"
+	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
@@ -42,9 +45,11 @@ func (q *Queue) slotsKey(end int64) []byte { return be.AppendUint64(q.key(slotsP
 // checkpointDB is Pebble with its own log off. It is created by the first
 // checkpoint, so a young store starts without it, and reads as empty until then.
 type checkpointDB struct {
-	folder folder
-	logger zerolog.Logger
-	fail   func(error)
+	folder   folder
+	fs       checkpointFS
+	logger   zerolog.Logger
+	manual   bool
+	readOnly bool
 
 	mu      sync.Mutex
 	db      *pebble.DB
@@ -57,7 +62,7 @@ func (c *checkpointDB) openIfPresent() error {
 		return nil
 	}
 	_, err := c.open()
-	return err
+	return cmp.Or(c.fs.store.Err(), err)
 }
 
 // open is called by one goroutine at a time.
@@ -66,7 +71,8 @@ func (c *checkpointDB) open() (*pebble.DB, error) {
 		return c.db, nil
 	}
 	options := &pebble.Options{
-		FS:                 c.folder.fs,
+		FS:                 &c.fs,
+		ReadOnly:           c.readOnly,
 		DisableWAL:         true,
 		FormatMajorVersion: pebble.FormatVirtualSSTables,
 		CacheSize:          16 << 20,
@@ -81,14 +87,61 @@ func (c *checkpointDB) open() (*pebble.DB, error) {
 		},
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	if c.manual {
+		options.DisableAutomaticCompactions, options.L0StopWritesThreshold = true, math.MaxInt32
+	}
 	db, err := pebble.Open(c.folder.path(checkpointDir), options)
-	if err != nil {
-		return nil, fmt.Errorf("cannot open %s: %w", c.folder.path(checkpointDir), err)
+	if c.readOnly && errors.Is(err, pebble.ErrDBDoesNotExist) {
+		return nil, nil // a crash came before the first checkpoint
+	} else if err != nil {
+		return nil, c.explainOpen(err)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.db = db
 	return db, nil
+}
+
+// explain names the file behind a checksum that failed in Pebble.
+func (c *checkpointDB) explain(err error) error {
+	if !pebble.IsCorruptionError(err) {
+		return err
+	}
+	damage := &CorruptionError{File: c.folder.path(checkpointDir), Offset: -1, Reason: err.Error()}
+	if info := pebble.ExtractDataCorruptionInfo(err); info != nil {
+		damage.File = info.Path
+	}
+	return damage
+}
+
+// explainOpen takes all but the system's own refusals for damage: Pebble does not mark it all.
+func (c *checkpointDB) explainOpen(err error) error {
+	if errno := new(syscall.Errno); errors.As(err, errno) && !errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot open %s: %w", c.folder.path(checkpointDir), err)
+	}
+	return &CorruptionError{File: c.folder.path(checkpointDir), Offset: -1, Reason: err.Error()}
+}
+
+// wellFormed reports whether a pair has the shape that its prefix calls for.
+func wellFormed(key, value []byte) bool {
+	if len(key) == 0 {
+		return false
+	}
+	switch key[0] {
+	case headPrefix:
+		_, ok := decodeCheckpointHead(value)
+		return ok
+	case boundsPrefix:
+		return len(key) >= 6 && len(value) == 16 && int64(be.Uint64(value[8:])) >= 0
+	case slotsPrefix:
+		return len(key) >= 14 && len(value) > 0 && len(value)%slotSize == 0
+	default:
+		return key[0] == tablePrefix
+	}
+}
+
+func (c *checkpointDB) malformed(key []byte) error {
+	return &CorruptionError{File: c.folder.path(checkpointDir), Offset: -1, Reason: fmt.Sprintf("the value of %q is malformed", key)}
 }
 
 // enter returns the database, or nil if there is none yet. close waits for readers.Done.
@@ -114,7 +167,7 @@ func (c *checkpointDB) get(key []byte) (value []byte, found bool, err error) {
 	if errors.Is(err, pebble.ErrNotFound) {
 		return nil, false, nil
 	} else if err != nil {
-		return nil, false, err
+		return nil, false, c.explain(err)
 	}
 	return bytes.Clone(value), true, closer.Close()
 }
@@ -159,7 +212,7 @@ func (c *savedCursor) close() error {
 		return nil
 	}
 	defer c.owner.readers.Done()
-	return c.iterator.Close()
+	return c.owner.explain(c.iterator.Close())
 }
 
 func (c *checkpointDB) scan(from, to []byte, visit func(key, value []byte) bool) error {
@@ -186,6 +239,6 @@ func (l pebbleLogger) Errorf(format string, args ...any) {
 // Fatalf must not return: Pebble no longer knows what its files hold.
 func (l pebbleLogger) Fatalf(format string, args ...any) {
 	err := fmt.Errorf("the checkpoint cannot be written: "+format, args...)
-	l.owner.fail(err)
+	l.owner.fs.store.fail(err)
 	panic(err)
 }

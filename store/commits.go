@@ -57,6 +57,15 @@ func (c *commits) publish(done progress) {
 	c.waiters.release(done.end)
 }
 
+// nudge wakes the waiters and keeps them, so that they can see that the disk is full.
+func (c *commits) nudge() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, w := range c.waiters {
+		w.waker.Wake()
+	}
+}
+
 func (c *commits) wakeAll() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -66,7 +75,8 @@ func (c *commits) wakeAll() {
 // Committed returns the position up to which moves may be acknowledged.
 func (s *Store) Committed() int64 { return s.commits.position.Load() }
 
-// Notify wakes waker once, when position is committed or the store has failed.
+// Notify wakes waker when position is committed or the store has failed, and also before
+// that for as long as the disk is full.
 func (s *Store) Notify(position int64, waker Waker) {
 	s.commits.mu.Lock()
 	defer s.commits.mu.Unlock()
@@ -77,7 +87,7 @@ func (s *Store) Notify(position int64, waker Waker) {
 	s.commits.waiters = append(s.commits.waiters, waiter{position, waker})
 }
 
-// Await flushes, and returns once position is committed.
+// Await flushes, and returns once position is committed, or with ErrDiskFull if that has to wait for room.
 func (s *Store) Await(ctx context.Context, position int64) error {
 	if s.Flush(); position <= s.Committed() {
 		return nil
@@ -87,15 +97,21 @@ func (s *Store) Await(ctx context.Context, position int64) error {
 	}
 	done := make(Signal, 1)
 	s.Notify(position, done)
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-done:
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-done:
+		}
+		switch err := s.Err(); {
+		case position <= s.Committed():
+			return nil
+		case err != nil:
+			return err
+		case s.DiskFull():
+			return ErrDiskFull
+		}
 	}
-	if position <= s.Committed() {
-		return nil
-	}
-	return s.Err()
 }
 
 // Commit is Update, then Await.

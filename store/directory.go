@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -38,11 +39,11 @@ func (s *Store) OpenQueue(topic string, id int32) *Queue {
 	return s.queues.ensure([]byte(topic), id)
 }
 
-// Queues returns the queues that a topic has, in no order.
+// Queues returns the queues that a topic has, by number.
 func (s *Store) Queues(topic string) []*Queue {
 	s.queues.mu.RLock()
 	defer s.queues.mu.RUnlock()
-	return slices.Collect(maps.Values(s.queues.topics[topic]))
+	return sortQueues(slices.Collect(maps.Values(s.queues.topics[topic])))
 }
 
 func (d *directory) ensure(topic []byte, id int32) *Queue {
@@ -98,10 +99,16 @@ func (d *directory) takeChanges() (queues []queueSnapshot, dropped []string) {
 
 // load reads each queue's bounds from the checkpoint.
 func (d *directory) load(saved *checkpointDB) error {
-	return saved.scan([]byte{boundsPrefix}, []byte{boundsPrefix + 1}, func(key, value []byte) bool {
+	var malformed error
+	err := saved.scan([]byte{boundsPrefix}, []byte{boundsPrefix + 1}, func(key, value []byte) bool {
+		if !wellFormed(key, value) {
+			malformed = saved.malformed(key)
+			return false
+		}
 		q := d.ensure(key[1:len(key)-5], int32(be.Uint32(key[len(key)-4:])))
 		q.min, q.first = int64(be.Uint64(value)), int64(be.Uint64(value[8:]))
 		q.shown.Store(q.first)
 		return true
 	})
+	return errors.Join(err, malformed)
 }

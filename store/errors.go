@@ -12,6 +12,8 @@ var (
 	ErrFailed = errors.New("the store has failed")
 	// ErrBusy means that the disk is too far behind to take more for now.
 	ErrBusy = errors.New("the disk is not keeping up with writes")
+	// ErrDiskFull means that a move cannot be written yet. It is kept, and commits once there is room.
+	ErrDiskFull = errors.New("the disk is full")
 	// ErrNoRecord means that no retained message starts at a position.
 	ErrNoRecord = errors.New("no message is stored at that offset")
 	// ErrCorrupt matches every CorruptionError.
@@ -21,11 +23,14 @@ var (
 // CorruptionError names damaged bytes.
 type CorruptionError struct {
 	File   string
-	Offset int64
+	Offset int64 // negative if only Reason can tell
 	Reason string
 }
 
 func (e *CorruptionError) Error() string {
+	if e.Offset < 0 {
+		return fmt.Sprintf("%s is corrupt: %s", e.File, e.Reason)
+	}
 	return fmt.Sprintf("%s is corrupt at offset %d: %s", e.File, e.Offset, e.Reason)
 }
 

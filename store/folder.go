@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
@@ -22,12 +23,14 @@ const FormatVersion = 1
 //	log/0000000007.log     a segment
 //	log/0000000007.keys    its key index, once sealed
 //	checkpoint/            a Pebble database
+//	damaged/               what Repair took out
 const (
 	formatFile    = "FORMAT"
 	formatText    = "rocketlet store %d\n"
 	lockFile      = "LOCK"
 	logDir        = "log"
 	checkpointDir = "checkpoint"
+	damagedDir    = "damaged"
 	segmentSuffix = ".log"
 	keysSuffix    = ".keys"
 )
@@ -52,19 +55,28 @@ func (f folder) claim() (io.Closer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := f.makeDir(f.path(logDir)); err != nil {
+	if err := f.fs.MkdirAll(f.path(logDir), 0o750); err != nil {
 		return nil, fmt.Errorf("cannot create the data folder %s: %w", f.dir, err)
 	}
+	lock, err := f.lock()
+	if err != nil || marked {
+		return lock, err
+	}
+	if err = f.syncPath(); err == nil {
+		err = f.writeAtomically(f.path(formatFile), fmt.Appendf(nil, formatText, FormatVersion))
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot write to the data folder %s: %w", f.dir, err), lock.Close())
+	}
+	return lock, nil
+}
+
+func (f folder) lock() (io.Closer, error) {
 	lock, err := f.fs.Lock(f.path(lockFile))
 	if pathError := new(fs.PathError); errors.As(err, &pathError) {
 		return nil, fmt.Errorf("cannot write to the data folder %s: %w", f.dir, pathError.Err)
 	} else if err != nil {
 		return nil, fmt.Errorf("the data folder %s is in use by another broker: %w", f.dir, err)
-	}
-	if !marked {
-		if err := f.writeAtomically(f.path(formatFile), fmt.Appendf(nil, formatText, FormatVersion)); err != nil {
-			return nil, errors.Join(fmt.Errorf("cannot write to the data folder %s: %w", f.dir, err), lock.Close())
-		}
 	}
 	return lock, nil
 }
@@ -96,19 +108,17 @@ func (f folder) checkFormat() (marked bool, err error) {
 	return true, nil
 }
 
-// makeDir creates dir and its missing parents so that they survive a power cut.
-func (f folder) makeDir(dir string) error {
-	parent := f.fs.PathDir(dir)
-	if _, err := f.fs.Stat(dir); err == nil || parent == dir {
-		return err
+// syncPath makes the folder survive a power cut, whether this start or an interrupted one created it.
+func (f folder) syncPath() error {
+	err := f.syncDir(f.dir)
+	for dir := f.dir; err == nil && f.fs.PathDir(dir) != dir; {
+		dir = f.fs.PathDir(dir)
+		// A parent that refuses for any other reason is not one that we made.
+		if parentErr := f.syncDir(dir); errors.Is(parentErr, syscall.EIO) {
+			err = parentErr
+		}
 	}
-	if err := f.makeDir(parent); err != nil {
-		return err
-	}
-	if err := f.fs.MkdirAll(dir, 0o750); err != nil {
-		return err
-	}
-	return f.syncDir(parent)
+	return err
 }
 
 func (f folder) segmentNumbers() ([]int64, error) {

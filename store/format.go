@@ -30,14 +30,16 @@ type entryKind byte
 
 // Entry kinds, with their payloads.
 const (
-	entryMessage   entryKind = 1 // a record, which joins the queue that it names
-	entryKept      entryKind = 2 // a record carried forward, in no queue
-	entryInsert    entryKind = 3 // key size 2 | key | value; the key is known to be new
-	entrySet       entryKind = 4 // key size 2 | key | value
-	entryDelete    entryKind = 5 // key
-	entryTrim      entryKind = 6 // queue id 4 | new minimum 8 | topic
-	entryDropTopic entryKind = 7 // topic
-	entryExpire    entryKind = 8 // the first position to retain 8
+	entryMessage   entryKind = 1  // a record, which joins the queue that it names
+	entryKept      entryKind = 2  // a record carried forward, in no queue
+	entryInsert    entryKind = 3  // key size 2 | key | value; the key is known to be new
+	entrySet       entryKind = 4  // key size 2 | key | value
+	entryDelete    entryKind = 5  // key
+	entryTrim      entryKind = 6  // queue id 4 | new minimum 8 | topic
+	entryDropTopic entryKind = 7  // topic
+	entryExpire    entryKind = 8  // the first position to retain 8
+	entryBounds    entryKind = 9  // queue id 4 | minimum 8 | next offset 8 | topic; it changes nothing
+	entryLost      entryKind = 10 // what Repair puts in place of damage, filled with this byte
 )
 
 var (

@@ -84,7 +84,7 @@ func (f *keyFile) lookup(low, high uint64, limit int) (found []uint64, err error
 	})
 	for number := after - 1; err == nil && number >= 0 && len(found) < limit; number-- {
 		if err = f.read(&page, number); err == nil {
-			if found = collectDescending(found, page.entries, low, high, limit); page.entries[0] < low {
+			if found = collectDescending(found, page.entries, low, high, limit); len(page.entries) == 0 || page.entries[0] < low {
 				break
 			}
 		}

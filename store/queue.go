@@ -63,6 +63,9 @@ func (s queueSnapshot) next() int64 { return s.first + int64(len(s.slots)/slotSi
 // ID returns the queue's number within its topic.
 func (q *Queue) ID() int32 { return q.id }
 
+// Topic returns the name of the queue's topic.
+func (q *Queue) Topic() string { return q.topic }
+
 // Max returns the offset after the last committed message.
 func (q *Queue) Max() int64 {
 	if q == nil || q.dropped.Load() {

@@ -24,6 +24,9 @@ func (s *Store) Read(dst []byte, position int64) ([]byte, error) {
 		return dst, err
 	}
 	header := decodeEntryHeader(out[len(dst):])
+	if header.kind == entryLost && seg.isLost(offset) {
+		return dst, ErrNoRecord
+	}
 	if header.kind != entryMessage && header.kind != entryKept || header.size > readable-offset {
 		return dst, &CorruptionError{File: seg.path, Offset: offset, Reason: "a message's header is damaged"}
 	}
@@ -34,6 +37,12 @@ func (s *Store) Read(dst []byte, position int64) ([]byte, error) {
 		return dst, &CorruptionError{File: seg.path, Offset: offset, Reason: "a message fails its checksum"}
 	}
 	return out, nil
+}
+
+// isLost tells what Repair wrote from a header whose kind is damaged: there, a record's size follows.
+func (s *segment) isLost(offset int64) bool {
+	first, err := s.file.appendRange(nil, offset, 1)
+	return err == nil && entryKind(first[0]) == entryLost
 }
 
 // Read is Store.Read, and also sees records that are not written yet.

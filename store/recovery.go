@@ -21,7 +21,8 @@ func (s *Store) recover() error {
 	}
 	var replayed []*scanner
 	var damaged *scanner
-	for i, seg := range s.segments.all {
+	var unproven []batchHeader // replayed, and no later batch says that they were synced
+	for i, seg := range s.segments.snapshot() {
 		sc := scanners[i]
 		if seg.keys.file == nil {
 			if err := s.reindexKeys(seg, sc); err != nil {
@@ -34,12 +35,19 @@ func (s *Store) recover() error {
 		sc.offset = seg.size
 		replayed = append(replayed, sc)
 		if damaged == nil {
-			whole, err := s.replay(seg, sc)
+			whole, err := s.replay(seg, sc, &unproven)
 			if err != nil {
 				return err
 			}
 			if !whole {
 				damaged = sc
+			}
+			if s.salvaging && whole {
+				// A rebuild replays the whole log, which memory need not hold.
+				if err := errors.Join(sc.settle(s.folder, sc.offset), s.Checkpoint()); err != nil {
+					return err
+				}
+				replayed = nil
 			}
 		}
 	}
@@ -50,7 +58,11 @@ func (s *Store) recover() error {
 	}
 	// What a killed process left in the page cache is served from now on, so it must be on disk.
 	for _, sc := range slices.Backward(replayed) {
-		if err := sc.blankRest(s.folder); err != nil {
+		from := sc.offset
+		if len(unproven) > 0 {
+			from = unproven[0].position - sc.start
+		}
+		if err := sc.settle(s.folder, from); err != nil {
 			return err
 		}
 	}
@@ -75,7 +87,7 @@ func (s *Store) loadCheckpoint() (head checkpointHead, err error) {
 	}
 	head, ok := decodeCheckpointHead(data)
 	if !ok {
-		return head, &CorruptionError{File: s.folder.path(checkpointDir), Reason: "its head is malformed"}
+		return head, s.saved.malformed([]byte{headPrefix})
 	}
 	s.log.index, s.log.end, s.log.nextSegment = head.index, head.end, head.nextSegment
 	s.segments.start.Store(head.start)
@@ -89,11 +101,14 @@ func (s *Store) openSegments(head checkpointHead) ([]*scanner, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.salvaging && head.index == 0 && len(numbers) > 0 {
+		s.segments.start.Store(numbers[0] << segmentBits)
+	}
 	known := map[int64]Segment{}
 	for _, described := range head.segments {
 		number := described.Start >> segmentBits
 		if _, present := slices.BinarySearch(numbers, number); !present {
-			return nil, &CorruptionError{File: s.folder.segmentPath(number, segmentSuffix), Reason: "the file is missing"}
+			return nil, &CorruptionError{File: s.folder.segmentPath(number, segmentSuffix), Reason: missingFile}
 		}
 		known[number] = described
 	}
@@ -161,7 +176,7 @@ func (s *Store) reindexKeys(seg *segment, sc *scanner) error {
 }
 
 // replay applies a segment's batches, and reports whether it reached a clean end.
-func (s *Store) replay(seg *segment, sc *scanner) (whole bool, err error) {
+func (s *Store) replay(seg *segment, sc *scanner, unproven *[]batchHeader) (whole bool, err error) {
 	b := &batch{segment: seg}
 	for {
 		offset := sc.offset
@@ -172,7 +187,7 @@ func (s *Store) replay(seg *segment, sc *scanner) (whole bool, err error) {
 		if !intact {
 			return sc.restIsBlank()
 		}
-		if header.index != s.log.index+1 {
+		if header.index != s.log.index+1 && !s.salvaging {
 			sc.offset = offset
 			return false, nil
 		}
@@ -184,10 +199,17 @@ func (s *Store) replay(seg *segment, sc *scanner) (whole bool, err error) {
 			return false, &CorruptionError{File: seg.path, Offset: offset, Reason: err.Error()}
 		}
 		s.log.index, s.log.end = header.index, header.position+header.size
+		for *unproven = append(*unproven, header); len(*unproven) > 0 && (*unproven)[0].index <= header.synced; {
+			*unproven = (*unproven)[1:]
+		}
 		seg.cover(s.log.end, header.time)
 		seg.readable.Store(seg.size)
 		s.commits.publish(progress{end: s.log.end, arrivals: b.arrivals})
 	}
+}
+
+func (s *Store) missingCheckpoint() *CorruptionError {
+	return &CorruptionError{File: s.folder.path(checkpointDir), Offset: -1, Reason: "it is missing, and the log no longer goes back to its first batch"}
 }
 
 // judgeDamage looks at everything from the first bad batch on. If a later batch
@@ -196,13 +218,17 @@ func (s *Store) replay(seg *segment, sc *scanner) (whole bool, err error) {
 func (s *Store) judgeDamage(rest []*scanner) error {
 	var synced uint64
 	var lost int64
+	var later bool
 	for _, sc := range rest {
 		lost += sc.fileSize - sc.offset
-		if err := sc.eachLaterHeader(func(h batchHeader) { synced = max(synced, h.synced) }); err != nil {
+		if err := sc.eachLaterHeader(func(h batchHeader) bool { synced, later = max(synced, h.synced), true; return true }); err != nil {
 			return err
 		}
 	}
 	first := rest[0]
+	if later && s.log.index == 0 && s.segments.all[0].number > 0 {
+		return s.missingCheckpoint()
+	}
 	if synced > s.log.index {
 		return &CorruptionError{File: first.file.path, Offset: first.offset, Reason: "a batch that had been synced is damaged or missing"}
 	}

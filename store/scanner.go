@@ -19,6 +19,16 @@ type scanner struct {
 	data     []byte
 }
 
+func (f folder) openScanner(number int64) (*scanner, error) {
+	path := f.segmentPath(number, segmentSuffix)
+	info, err := f.fs.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	file, err := openMapped(f.fs, path, info.Size())
+	return &scanner{file: file, start: number << segmentBits, fileSize: info.Size()}, err
+}
+
 func (sc *scanner) read(offset, size int64) (err error) {
 	sc.data, err = sc.file.appendRange(sc.data[:0], offset, min(size, sc.fileSize-offset))
 	return err
@@ -54,8 +64,8 @@ func (sc *scanner) restIsBlank() (bool, error) {
 	return true, nil
 }
 
-// eachLaterHeader searches from offset on for batch headers, whatever lies between them.
-func (sc *scanner) eachLaterHeader(visit func(batchHeader)) error {
+// eachLaterHeader searches from offset on for batch headers, whatever lies between them, until visit returns false.
+func (sc *scanner) eachLaterHeader(visit func(batchHeader) bool) error {
 	for chunk := sc.offset; chunk < sc.fileSize; chunk += scanChunk {
 		if err := sc.read(chunk, scanChunk+batchHeaderSize); err != nil {
 			return err
@@ -65,20 +75,26 @@ func (sc *scanner) eachLaterHeader(visit func(batchHeader)) error {
 			if at += found; found < 0 || at >= scanChunk {
 				break
 			}
-			if header, ok := decodeBatchHeader(sc.data[at:], sc.start+chunk+int64(at)); ok {
-				visit(header)
+			if header, ok := decodeBatchHeader(sc.data[at:], sc.start+chunk+int64(at)); ok && !visit(header) {
+				return nil
 			}
 		}
 	}
 	return nil
 }
 
-// blankRest overwrites everything from offset on with zeros, which needs no
-// free space, and syncs the whole file.
-func (sc *scanner) blankRest(f folder) error {
+// settle makes what lies before offset durable, and overwrites the rest with zeros, which needs
+// no free space. The bytes from unproven on are written again first: after a failed fsync the
+// kernel shows pages that it will never write.
+func (sc *scanner) settle(f folder, unproven int64) error {
 	file, err := f.fs.OpenReadWrite(sc.file.path, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return err
+	}
+	for at := max(unproven, 0); at < sc.offset && err == nil; at += scanChunk {
+		if err = sc.read(at, min(scanChunk, sc.offset-at)); err == nil {
+			_, err = file.WriteAt(sc.data, at)
+		}
 	}
 	for at := sc.offset; at < sc.fileSize && err == nil; at += scanChunk {
 		if err = sc.read(at, scanChunk); err == nil && slices.Max(sc.data) != 0 {

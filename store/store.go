@@ -62,6 +62,8 @@ type Store struct {
 	segments segmentList
 	queues   directory
 	saved    checkpointDB
+	// salvaging lets the replay of a repair go on past what is lost.
+	salvaging bool
 
 	sequencer sync.Mutex
 	tx        Tx
@@ -79,8 +81,7 @@ type Store struct {
 	background sync.WaitGroup
 }
 
-// Open locks the folder, creating it if need be, and recovers what it holds.
-func Open(options Options) (*Store, error) {
+func newStore(options Options) *Store {
 	if options.FS == nil {
 		options.FS = vfs.Default
 	}
@@ -97,19 +98,28 @@ func Open(options Options) (*Store, error) {
 		closing: make(chan struct{}),
 	}
 	s.tx.store = s
-	s.saved = checkpointDB{folder: s.folder, logger: options.Logger, fail: s.fail}
+	s.saved = checkpointDB{folder: s.folder, fs: checkpointFS{FS: options.FS, store: s}, logger: options.Logger, manual: options.Manual}
 	s.table = newTable(&s.saved)
 	s.queues.store, s.queues.topics = s, map[string]topicQueues{}
 	s.writer.wanted = make(chan struct{}, 1)
 	s.checkpointer.wanted = make(chan struct{}, 1)
+	return s
+}
 
+// Open locks the folder, creating it if need be, and recovers what it holds.
+func Open(options Options) (*Store, error) {
+	s := newStore(options)
 	var err error
 	if s.lock, err = s.folder.claim(); err != nil {
 		return nil, err
 	}
 	if err := s.recover(); err != nil {
+		if errors.Is(err, ErrCorrupt) {
+			err = fmt.Errorf("%w. Restore a backup, or run `rocketlet store repair`", err)
+		}
 		return nil, errors.Join(err, s.release())
 	}
+	s.saved.fs.patient.Store(true)
 	if !options.Manual {
 		s.background.Go(s.syncLoop)
 		s.background.Go(s.checkpointLoop)

@@ -2,10 +2,10 @@ package store
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -31,7 +31,7 @@ type writer struct {
 	finished []vfs.File // of sealed segments, to be synced and closed
 	taken    []*batch
 	written  progress
-	diskFull bool
+	diskFull atomic.Bool
 }
 
 // progress is a stretch of the log on its way to being committed.
@@ -85,8 +85,15 @@ func (s *Store) Sync() error {
 	if s.options.Durability == SyncFlush {
 		s.commits.publish(done)
 	}
-	return writeErr
+	if writeErr != nil {
+		s.commits.nudge()
+		return fmt.Errorf("%w: %w", ErrDiskFull, writeErr)
+	}
+	return nil
 }
+
+// DiskFull reports whether the last write found no room. It is tried again several times a second.
+func (s *Store) DiskFull() bool { return s.writer.diskFull.Load() }
 
 // write needs the writing lock. On a full disk it keeps what is left for the next call.
 func (s *Store) write() error {
@@ -117,11 +124,11 @@ func (s *Store) write() error {
 	}
 	clear(w.taken)
 
-	full := errors.Is(err, syscall.ENOSPC)
-	if full && !w.diskFull {
+	full := isDiskFull(err)
+	if wasFull := w.diskFull.Swap(full); full && !wasFull {
 		s.options.Logger.Error().Err(err).Msg("the disk is full: nothing is acknowledged until there is room")
 	}
-	if w.diskFull = full; err != nil && !full {
+	if err != nil && !full {
 		s.fail(err)
 	} else if s.options.Durability != SyncFlush {
 		s.commits.publish(w.written)
@@ -159,7 +166,9 @@ func (s *Store) createSegmentFile(seg *segment) (vfs.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = s.folder.syncDir(s.folder.path(logDir)); err == nil {
+	if err = s.folder.syncDir(s.folder.path(logDir)); err != nil {
+		s.fail(err)
+	} else {
 		seg.file, err = openMapped(s.folder.fs, seg.path, segmentSpan)
 	}
 	if err != nil {

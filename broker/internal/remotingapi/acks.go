@@ -24,6 +24,9 @@ type ackBuffer struct {
 type ackMark struct {
 	position int64
 	end      int
+	// A send can be refused instead. Clients lose messages on an error for the other requests.
+	isSend bool
+	to     remoting.Envelope
 }
 
 var ackBuffers = sync.Pool{New: func() any { return new(ackBuffer) }}
@@ -39,10 +42,38 @@ func (s *session) beginAck() []byte {
 func (s *session) ack(frames []byte, position int64) {
 	s.changed = true
 	if len(frames) > len(s.acks.frames) {
-		s.acks.frames, s.acks.marks = frames, append(s.acks.marks, ackMark{position, len(frames)})
+		s.acks.frames, s.acks.marks = frames, append(s.acks.marks, ackMark{position: position, end: len(frames)})
 	}
 	if len(frames) > maxAckBytes {
 		s.conn.Close()
+	}
+}
+
+func (s *session) ackSend(frames []byte, position int64, to remoting.Envelope) {
+	last := len(s.acks.marks)
+	if s.ack(frames, position); last < len(s.acks.marks) {
+		s.acks.marks[last].isSend, s.acks.marks[last].to = true, to
+	}
+}
+
+// refuseWaitingSends answers the sends that a full disk holds up, since silence crashes some clients.
+func (s *session) refuseWaitingSends() {
+	const remark = "the disk is full. The message is not acknowledged, and is stored only if room is made before the broker stops"
+	q := &s.acks
+	var refusals []byte
+	frames, marks, start := q.frames[:0], q.marks[:0], 0
+	for _, mark := range q.marks {
+		frame := q.frames[start:mark.end]
+		if start = mark.end; mark.isSend {
+			refusals = mark.to.Reply(refusals, remoting.ServiceNotAvailable, remark)
+			continue
+		}
+		frames = append(frames, frame...)
+		mark.end = len(frames)
+		marks = append(marks, mark)
+	}
+	if q.frames, q.marks = frames, marks; len(refusals) > 0 {
+		s.conn.Write(refusals)
 	}
 }
 
@@ -76,6 +107,9 @@ func (s *session) releaseAcks() {
 		for i := range q.marks {
 			q.marks[i].end -= sent
 		}
+	}
+	if s.core.Store.DiskFull() {
+		s.refuseWaitingSends()
 	}
 	switch {
 	case len(q.marks) == 0:

@@ -71,7 +71,7 @@ func (s *session) send(request *remoting.Command) error {
 	}
 	frame.String(message.Region, produce.Region)
 	frame.String(message.TraceOn, "true")
-	s.ack(frame.End(nil), receipt.Commit)
+	s.ackSend(frame.End(nil), receipt.Commit, request.Envelope())
 	return nil
 }
 

@@ -9,8 +9,14 @@ import (
 	"github.com/rocketlet/rocketlet/store"
 )
 
-// maxAllowance is how much may be sent between two looks at the disk.
-const maxAllowance = 8 << 20
+const (
+	// maxAllowance is how much may be sent between two looks at the disk.
+	maxAllowance = 8 << 20
+	// recordOverhead is about what a message takes on disk besides its body and its own properties.
+	recordOverhead = 256
+)
+
+var errDiskFull = refusal.Unavailable.Errorf("the disk is full. Sending resumes once there is room")
 
 // Space keeps minFreeDiskBytes for verdicts, firings, offsets and carrying forward, by refusing sends.
 type Space struct {
@@ -27,7 +33,10 @@ func NewSpace(s *store.Store, current func() *settings.Settings, board *notices.
 
 // Admit refuses a send of this size if it would eat into the floor.
 func (s *Space) Admit(size int) error {
-	if s.allowance.Add(-int64(size)) >= 0 {
+	if s.store.DiskFull() {
+		return errDiskFull
+	}
+	if size += recordOverhead; s.allowance.Add(-int64(size)) >= 0 {
 		return nil
 	}
 	free, err := s.store.FreeBytes()
