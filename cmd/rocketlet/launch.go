@@ -28,6 +28,7 @@ type launch struct {
 	freePorts     bool
 	dev           bool
 	enableProxy   bool
+	profiles      profiles
 }
 
 func (l *launch) addFlags(flags *pflag.FlagSet) {
@@ -41,6 +42,7 @@ func (l *launch) addFlags(flags *pflag.FlagSet) {
 		flags.BoolVar(&l.enableProxy, "enable-proxy", false, "serve gRPC clients, which a lone broker otherwise does not")
 		flags.StringP("namesrvAddr", "n", "", "register with these nameservers (`host:port;host:port`)")
 	}
+	l.profiles.addFlags(flags)
 	// The help stays short: "rocketlet help settings" describes these.
 	for _, setting := range settings.All() {
 		if flags.Lookup(setting.Key) != nil {
@@ -68,7 +70,7 @@ func (l *launch) run(command *cobra.Command, args []string) error {
 	if l.printConfig {
 		return printConfig(command.OutOrStdout(), &s)
 	}
-	return l.serve(command, s, log)
+	return l.profiles.record(func() error { return l.serve(command, s, log) })
 }
 
 // flagVariables stand in for flags where a container can be given an environment but no command.
