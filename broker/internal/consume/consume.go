@@ -2,7 +2,10 @@
 package consume
 
 import (
+	"sync/atomic"
+
 	"github.com/rocketlet/rocketlet/broker/internal/clients"
+	"github.com/rocketlet/rocketlet/broker/internal/faults"
 	"github.com/rocketlet/rocketlet/broker/internal/filter"
 	"github.com/rocketlet/rocketlet/broker/internal/groups"
 	"github.com/rocketlet/rocketlet/broker/internal/refusal"
@@ -20,6 +23,9 @@ type Consumers struct {
 	Offsets  *groups.Offsets
 	Locks    *groups.Locks
 	Clients  *clients.Registry
+	Faults   faults.Set
+	// ClearedBefore is the position before which a test has thrown every message away, or 0.
+	ClearedBefore atomic.Int64
 }
 
 // Compile reads a subscription's expression. A nil filter passes everything.

@@ -8,6 +8,7 @@ import (
 	"github.com/rocketlet/rocketlet/broker/internal/groups"
 	"github.com/rocketlet/rocketlet/broker/internal/refusal"
 	"github.com/rocketlet/rocketlet/broker/internal/topics"
+	"github.com/rocketlet/rocketlet/remoting/message"
 	"github.com/rocketlet/rocketlet/store"
 )
 
@@ -60,6 +61,8 @@ type Result struct {
 	Status   Status
 	Min, Max int64
 	Reset    bool
+	// Hurry means that the pull is not to be held: the next one will bring the group's offset, which somebody waits for.
+	Hurry bool
 }
 
 // Open checks a pull, and stores the offset that it carries.
@@ -141,6 +144,9 @@ func (p *Pull) Run(dst []byte, mayBlock bool) (out []byte, result Result, err er
 		result.Status, result.Reset, p.Next = Moved, true, p.progress.Committed()
 		return dst, result, nil
 	}
+	if p.Next < result.Min && p.consumers.ClearedBefore.Load() > 0 {
+		p.Next = result.Min // being told that the offset has moved stalls a client for ten seconds or more
+	}
 	if p.Next < result.Min || p.Next > result.Max {
 		result.Status, p.Next = Moved, min(max(p.Next, result.Min), result.Max)
 		return dst, result, nil
@@ -151,6 +157,9 @@ func (p *Pull) Run(dst []byte, mayBlock bool) (out []byte, result Result, err er
 	p.progress.Pulled.Store(p.Next)
 	switch {
 	case count > 0:
+		if p.consumers.Faults.Armed() {
+			out, count = p.repeat(out, len(dst), count)
+		}
 		// What stopped the read, if anything did, is met again by the next pull.
 		p.progress.Delivered.Add(int64(count))
 		p.progress.DeliveredBytes.Add(int64(len(out) - len(dst)))
@@ -160,9 +169,19 @@ func (p *Pull) Run(dst []byte, mayBlock bool) (out []byte, result Result, err er
 	case p.Next < result.Max:
 		result.Status = Skipped
 	default:
-		result.Status = NoNew
+		result.Status, result.Hurry = NoNew, p.progress.OffsetWanted.Swap(false)
 	}
 	return dst, result, err
+}
+
+// repeat appends again those of the records from start on that a fault delivers twice.
+func (p *Pull) repeat(records []byte, start, count int) ([]byte, int) {
+	var r message.Record
+	for rest := records[start:]; len(rest) > 0 && p.consumers.Faults.Twice(p.Topic.Name, p.Group.Name); count++ {
+		after, _ := r.Decode(rest)
+		records, rest = append(records, rest[:len(rest)-len(after)]...), after
+	}
+	return records, count
 }
 
 // Advanced reports whether the pull has passed over messages that its filter refused.

@@ -35,6 +35,8 @@ type Progress struct {
 	Place
 	// Pulled is where the last pull ended. Delivered and DeliveredBytes count since the start. None is stored.
 	Pulled, Delivered, DeliveredBytes atomic.Int64
+	// OffsetWanted ends the next wait of a pull, so that the consumer reports its offset sooner than it would.
+	OffsetWanted atomic.Bool
 
 	committed atomic.Int64
 	resetting atomic.Bool
@@ -125,6 +127,18 @@ func (o *Offsets) Matching(match func(Place) bool) (all []*Progress) {
 	}
 	o.mu.RUnlock()
 	return sorted(all)
+}
+
+// Delivered adds up what all groups have been handed since the start.
+func (o *Offsets) Delivered() (messages, bytes int64) {
+	o.mu.RLock()
+	defer o.mu.RUnlock()
+	for _, places := range o.groups {
+		for _, p := range places {
+			messages, bytes = messages+p.Delivered.Load(), bytes+p.DeliveredBytes.Load()
+		}
+	}
+	return messages, bytes
 }
 
 func sorted(all []*Progress) []*Progress {

@@ -49,14 +49,23 @@ func (m *Manager) Ack(tx *store.Tx, receipt Receipt) Outcome {
 	l, f, outcome := m.redeem(tx, receipt)
 	if outcome == Done {
 		m.remove(tx, l, f)
+		if f.deliveries == 1 && m.consumers.Faults.Twice(l.Topic, l.Group) {
+			m.add(tx, l, f, false) // as if the acknowledgement had been lost
+		}
 		m.release(tx, l)
 	}
 	return outcome
 }
 
+// IsInFlight reports whether the message at an offset was handed out and is not acknowledged.
+func (m *Manager) IsInFlight(tx *store.Tx, place groups.Place, offset int64) bool {
+	_, _, outcome := m.redeem(tx, Receipt{Place: place, Offset: offset})
+	return outcome != Settled
+}
+
 // DeadLetter gives up on a message at the consumer's wish.
 func (m *Manager) DeadLetter(tx *store.Tx, receipt Receipt) (Outcome, error) {
-	_, f, outcome := m.redeem(tx, receipt)
+	l, f, outcome := m.redeem(tx, receipt)
 	if outcome != Done {
 		return outcome, nil
 	}
@@ -67,7 +76,9 @@ func (m *Manager) DeadLetter(tx *store.Tx, receipt Receipt) (Outcome, error) {
 	if err != nil {
 		return outcome, err
 	}
-	return m.Ack(tx, receipt), nil
+	m.remove(tx, l, f)
+	m.release(tx, l)
+	return Done, nil
 }
 
 // Change is a new invisibility, counted from now.

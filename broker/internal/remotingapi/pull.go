@@ -86,7 +86,7 @@ func (p *pull) answer(w *workspace, mayBlock bool) (status consume.Status, answe
 		w.frame = p.envelope.Append(w.frame[:0], failure(err))
 		return result.Status, true
 	}
-	if result.Status == consume.Cold || result.Status == consume.NoNew && p.hold > 0 && !p.expired.Load() {
+	if result.Status == consume.Cold || result.Status == consume.NoNew && p.hold > 0 && !result.Hurry && !p.expired.Load() {
 		return result.Status, false
 	}
 	code, remark := p.outcome(result)
@@ -133,6 +133,9 @@ func (s *session) sendBack(request *remoting.Command) error {
 		return err
 	}
 	retry := func() (int64, error) {
+		if position >= 0 && position < s.core.Consumers.ClearedBefore.Load() {
+			return 0, nil // after an error the client would send its own copy, into the next test
+		}
 		var m store.Message
 		if err := s.core.Store.Find(&m, position); err != nil {
 			return 0, err

@@ -45,6 +45,7 @@ type session struct {
 	acks    ackQueue
 	pulls   pullSet
 	checks  checkWindow
+	slow    slowRequests
 
 	// Written from any goroutine.
 	offLoopRequests, offLoopBytes atomic.Int64
@@ -52,6 +53,14 @@ type session struct {
 
 // Handle serves a request.
 func (s *session) Handle(request *remoting.Command) {
+	if s.core.Faults().Armed() {
+		s.serveWithFault(request, s.faultOn(request))
+	} else {
+		s.serve(request)
+	}
+}
+
+func (s *session) serve(request *remoting.Command) {
 	route, served := routes[request.RequestCode()]
 	switch {
 	case !served:
@@ -67,6 +76,7 @@ func (s *session) Handle(request *remoting.Command) {
 
 // Flush commits what this read changed, and sends whatever is ready.
 func (s *session) Flush() {
+	s.serveSlowRequests()
 	if s.changed {
 		s.changed = false
 		s.core.Store.Flush()

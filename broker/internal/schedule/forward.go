@@ -1,11 +1,14 @@
 package schedule
 
 import (
+	"bytes"
 	"context"
 	"math"
 	"time"
 
 	"github.com/rocketlet/rocketlet/broker/internal/tables"
+	"github.com/rocketlet/rocketlet/broker/internal/topics"
+	"github.com/rocketlet/rocketlet/remoting/message"
 	"github.com/rocketlet/rocketlet/store"
 )
 
@@ -20,6 +23,16 @@ func (s *Scheduler) FastForward(ctx context.Context, by time.Duration, topic str
 		return err
 	}
 	return s.store.Commit(ctx, func(*store.Tx) error { return nil })
+}
+
+// Concerns reports whether a deadline is for a topic, or for a retry of one of its messages.
+func (d *Deadline) Concerns(log store.Reader, topic string) bool {
+	if topic == string(d.Topic) {
+		return true
+	}
+	var held store.Message
+	return bytes.HasPrefix(d.Topic, []byte(topics.RetryPrefix)) && held.Load(log, d.Payload) == nil &&
+		string(held.Properties.Get(message.RetryTopic)) == topic
 }
 
 func (s *Scheduler) moveSooner(millis int64, topic string) error {
@@ -40,7 +53,7 @@ func (s *Scheduler) moveSooner(millis int64, topic string) error {
 				return len(found.deadlines) < firingsPerMove
 			})
 			for _, d := range found.deadlines {
-				if d.ID <= newest && (topic == "" || topic == string(d.Topic)) {
+				if d.ID <= newest && (topic == "" || d.Concerns(tx, topic)) {
 					s.Remove(tx, d.Due, d.ID)
 					s.addMoved(tx, d, d.Due-millis)
 				}
