@@ -1,0 +1,76 @@
+package main
+
+import (
+	"maps"
+	"path/filepath"
+
+	"github.com/rocketlet/rocketlet/compat-tests/bench/report"
+	"github.com/rocketlet/rocketlet/compat-tests/servers"
+)
+
+// Side is one of the servers that a row compares.
+type Side struct {
+	// Name is report.Rocketlet, report.Apache or report.Floor.
+	Name string
+	// Start starts the server under t.Flush. It is nil when the trials start their own.
+	Start func(t *Target) (*Instance, error)
+	// Shared, if set, names a server that is slow to start: consecutive rows with that name and flush mode reuse it.
+	Shared string
+	// Warm lists the loads that warm a shared server up.
+	Warm []Prepare
+}
+
+// Instance is a running server, or a group of them.
+type Instance struct {
+	// Server is where clients go.
+	Server *servers.Server
+	// Pids are the processes whose CPU time counts.
+	Pids []int
+	Stop func() error
+
+	backlogs map[int]*backlog
+}
+
+var (
+	rocketlet = rocketletWith(servers.Options{})
+	apache    = apacheWith("apache", servers.Options{})
+)
+
+// rocketletWith is a new Rocketlet for each row.
+func rocketletWith(options servers.Options) Side {
+	return Side{Name: report.Rocketlet, Start: func(t *Target) (*Instance, error) {
+		options := options
+		options.Kind = servers.Rocketlet
+		if folder := t.session.options.profiles; folder != "" {
+			base := filepath.Join(folder, t.row+"."+string(t.Flush))
+			options.Args = append([]string{"--cpu-profile", base + ".cpu.pprof", "--mutex-profile", base + ".mutex.pprof"}, options.Args...)
+		}
+		return startPair(options, t.Flush, nil)
+	}}
+}
+
+// apacheWith is a shared Apache pair. It has the features switched on that Rocketlet has by default.
+func apacheWith(name string, options servers.Options) Side {
+	options.Kind, options.JVM = servers.Apache, servers.BenchmarkJVM
+	features := map[string]string{"enablePropertyFilter": "true", "recallMessageEnable": "true", "traceTopicEnable": "true"}
+	return Side{
+		Name: report.Apache, Shared: name,
+		Start: func(t *Target) (*Instance, error) { return startPair(options, t.Flush, features) },
+		Warm:  []Prepare{smallSends.prepare, transactions.prepare, delayedSends.prepare, timedSends.prepare, pushPulls.prepare, singleWrites.prepare},
+	}
+}
+
+func startPair(options servers.Options, flush report.Flush, extra map[string]string) (*Instance, error) {
+	settings := map[string]string{}
+	if flush != report.Defaults {
+		settings["flushDiskType"] = string(flush)
+	}
+	maps.Copy(settings, extra)
+	maps.Copy(settings, options.Settings)
+	options.Settings = settings
+	server, err := servers.StartPair(options)
+	if err != nil {
+		return nil, err
+	}
+	return &Instance{Server: server, Pids: []int{server.BrokerPid()}, Stop: server.Stop}, nil
+}
