@@ -48,7 +48,7 @@ func (s *Store) Lookup(query KeyQuery, visit func(m *Message, position int64) bo
 				}
 				before = position
 				if err := m.Load(s, position); errors.Is(err, ErrNoRecord) {
-					return nil // the rest has just expired
+					continue // it has just expired, or a repair gave it up
 				} else if err != nil {
 					return err
 				}

@@ -14,7 +14,7 @@ const restatedPerMove = 512
 // RestateKeys writes the keys in [from, to) again, and returns the bytes that it took.
 func (s *Store) RestateKeys(from, to []byte) (written int64, err error) {
 	for more := true; more && err == nil; {
-		err = s.paced(func(tx *Tx) {
+		_, err = s.PacedUpdate(func(tx *Tx) error {
 			var pairs [][2][]byte
 			tx.Scan(from, to, func(key, value []byte) bool {
 				pairs = append(pairs, [2][]byte{bytes.Clone(key), bytes.Clone(value)})
@@ -27,6 +27,7 @@ func (s *Store) RestateKeys(from, to []byte) (written int64, err error) {
 			if more = len(pairs) == restatedPerMove; more {
 				from = append(pairs[len(pairs)-1][0], 0)
 			}
+			return nil
 		})
 	}
 	return written, err
@@ -35,7 +36,7 @@ func (s *Store) RestateKeys(from, to []byte) (written int64, err error) {
 // RestateQueues writes the bounds of every queue that has held a message.
 func (s *Store) RestateQueues() error {
 	for queues := range slices.Chunk(s.AllQueues(), restatedPerMove) {
-		err := s.paced(func(tx *Tx) {
+		_, err := s.PacedUpdate(func(tx *Tx) error {
 			for _, q := range queues {
 				if state := q.snapshot(); !q.dropped.Load() && state.next() > 0 {
 					b, start := tx.beginEntry()
@@ -44,20 +45,13 @@ func (s *Store) RestateQueues() error {
 					tx.endEntry(entryBounds, start)
 				}
 			}
+			return nil
 		})
 		if err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func (s *Store) paced(move func(*Tx)) error {
-	if err := s.Pace(); err != nil {
-		return err
-	}
-	_, err := s.Update(func(tx *Tx) error { move(tx); return nil })
-	return err
 }
 
 // AllQueues returns every queue, by topic and number.

@@ -47,6 +47,7 @@ Settings keep Apache RocketMQ's names. "rocketlet help settings" lists them.`,
 			Example: `  rocketlet broker -n "10.0.0.1:9876;10.0.0.2:9876" -c broker.conf`,
 		}),
 		newHealthCommand(),
+		newStoreCommand(),
 		&cobra.Command{Use: "settings", Short: "Every setting, and where settings come from", Long: settingsHelp()},
 	)
 	return root

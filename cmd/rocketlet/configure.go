@@ -164,7 +164,7 @@ func (from *sources) checkStrayVariable(name, key, text string) error {
 func (from *sources) addFlags(flags *pflag.FlagSet) error {
 	for _, setting := range settings.All() {
 		flag := flags.Lookup(setting.Key)
-		if !flag.Changed {
+		if flag == nil || !flag.Changed {
 			continue
 		}
 		if _, err := from.check("command line", setting.Key, flag.Value.String()); err != nil {

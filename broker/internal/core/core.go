@@ -97,7 +97,7 @@ func Load(options Options) (c *Core, err error) {
 	if c.Pops, err = pop.Load(c.Consumers, c.Producers, c.Scheduler); err != nil {
 		return nil, err
 	}
-	c.Retention = retention.NewSweeper(s, c.Settings, c.Now, c.Timers, c.Transactions)
+	c.Retention = retention.NewSweeper(s, c.Settings, c.Now, c.Notices, c.Timers, c.Transactions)
 	return c, c.declareTopics()
 }
 

@@ -25,6 +25,7 @@ const (
 	OddDeliverTime      Kind = "odd-deliver-time"
 	LevelPastTheLast    Kind = "level-past-the-last"
 	Undeliverable       Kind = "undeliverable"
+	DamagedRecord       Kind = "damaged-record"
 	DiskNearlyFull      Kind = "disk-nearly-full"
 )
 

@@ -3,11 +3,13 @@
 package retention
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
 	"time"
 
+	"github.com/rocketlet/rocketlet/broker/internal/notices"
 	"github.com/rocketlet/rocketlet/broker/internal/tables"
 	"github.com/rocketlet/rocketlet/remoting/message"
 	"github.com/rocketlet/rocketlet/settings"
@@ -32,6 +34,7 @@ type Sweeper struct {
 	store    *store.Store
 	settings func() *settings.Settings
 	now      func() time.Time
+	board    *notices.Board
 	carriers []Carrier
 
 	mu         sync.Mutex
@@ -39,8 +42,8 @@ type Sweeper struct {
 }
 
 // NewSweeper returns a sweeper that spares what the carriers have pending.
-func NewSweeper(s *store.Store, current func() *settings.Settings, now func() time.Time, carriers ...Carrier) *Sweeper {
-	return &Sweeper{store: s, settings: current, now: now, carriers: carriers}
+func NewSweeper(s *store.Store, current func() *settings.Settings, now func() time.Time, board *notices.Board, carriers ...Carrier) *Sweeper {
+	return &Sweeper{store: s, settings: current, now: now, board: board, carriers: carriers}
 }
 
 // Sweep expires the segments that are past fileReservedTime, or over maxStoreBytes.
@@ -93,10 +96,17 @@ func (w *Sweeper) expire(ctx context.Context, end int64) (carried int64, err err
 		}
 	}
 	visit := func(position int64) error {
-		if err := errors.Join(ctx.Err(), w.store.Pace(), m.Load(w.store, position)); err != nil {
+		switch err := cmp.Or(ctx.Err(), m.Load(w.store, position)); {
+		case errors.Is(err, store.ErrCorrupt):
+			// Keeping it would keep every later segment too, until the disk is full.
+			w.board.Report(notices.Cause{Kind: notices.DamagedRecord}, "a delayed or transactional message expires, even if it is still pending: %v", err)
+			return nil
+		case errors.Is(err, store.ErrNoRecord):
+			return nil // a repair gave it up
+		case err != nil:
 			return err
 		}
-		_, err := w.store.Update(func(tx *store.Tx) error { carry(tx, position); return nil })
+		_, err := w.store.PacedUpdate(func(tx *store.Tx) error { carry(tx, position); return nil })
 		return err
 	}
 
@@ -116,6 +126,14 @@ func (w *Sweeper) expire(ctx context.Context, end int64) (carried int64, err err
 		if err := carrier.Candidates(end, visit); err != nil {
 			return carried, err
 		}
+	}
+	restated, err := w.restate(end)
+	if carried += restated; err != nil {
+		return carried, err
+	}
+	// Lookups see only what is committed, so the copies must be before the originals go.
+	if err := w.store.Commit(ctx, func(*store.Tx) error { return nil }); err != nil {
+		return carried, err
 	}
 	err = w.store.Commit(ctx, func(tx *store.Tx) error { tx.Expire(end); return nil })
 	for _, carrier := range w.carriers {

@@ -85,7 +85,12 @@ func (t *Timers) Fire(tx *store.Tx, d schedule.Deadline) error {
 		t.forget(tx, d)
 		return nil
 	}
-	if err := t.held.Load(tx, d.Payload); err != nil {
+	if err := t.held.Load(tx, d.Payload); errors.Is(err, store.ErrNoRecord) {
+		t.board.Report(notices.Cause{Kind: notices.DamagedRecord, Topic: topic.Name},
+			"the delayed message for %s that was stored at offset %d is lost to damage on the disk", topic.Name, d.ID)
+		t.forget(tx, d)
+		return nil
+	} else if err != nil {
 		return err
 	}
 	r := t.held.Record

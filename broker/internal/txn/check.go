@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/rocketlet/rocketlet/broker/internal/clients"
@@ -26,11 +27,11 @@ func (m *Manager) Fire(tx *store.Tx, d schedule.Deadline) error {
 		t.record(tx, Event{Kind: Lapsed})
 	case t.Checks >= int64(m.parts.Settings().TransactionCheckMax):
 		if err := m.park(tx, &t); err != nil {
-			return err
+			return m.giveUpIfLost(tx, &t, err)
 		}
 	default:
 		if asked, err := m.ask(tx, &t); err != nil {
-			return err
+			return m.giveUpIfLost(tx, &t, err)
 		} else if asked {
 			m.waitAfterCheck(tx, &t)
 		} else {
@@ -38,6 +39,19 @@ func (m *Manager) Fire(tx *store.Tx, d schedule.Deadline) error {
 		}
 	}
 	m.save(tx, &t, from)
+	return nil
+}
+
+// giveUpIfLost settles an open transaction whose half is gone for good, and returns any other error.
+func (m *Manager) giveUpIfLost(tx *store.Tx, t *Transaction, err error) error {
+	if !errors.Is(err, store.ErrNoRecord) {
+		return err
+	}
+	m.parts.Board.Report(notices.Cause{Kind: notices.DamagedRecord, Group: t.Group},
+		"the half message at offset %d, of the producer group %q, is lost to damage on the disk", t.ID, t.Group)
+	t.State = RolledBack
+	t.record(tx, Event{Kind: Lapsed})
+	m.save(tx, t, Open)
 	return nil
 }
 
