@@ -143,7 +143,9 @@ func (s *session) awaitQuiet(t *Target) {
 	if s.shared != nil && s.shared != t.Instance {
 		pids = append(pids, s.shared.Pids...)
 	}
-	_, _ = settledCPU(pids)
+	if _, settled, err := settledCPU(pids); err == nil && !settled {
+		s.progress.note("warning: " + t.row + ", " + t.Side + ": a server is still busy with earlier work, which skews this repeat")
+	}
 }
 
 func (s *session) attach(ctx context.Context, side Side, t *Target) (err error) {

@@ -1,8 +1,11 @@
 package main
 
 import (
+	"context"
+	"errors"
 	"maps"
 	"path/filepath"
+	"time"
 
 	"github.com/rocketlet/rocketlet/compat-tests/bench/report"
 	"github.com/rocketlet/rocketlet/compat-tests/servers"
@@ -33,7 +36,8 @@ type Instance struct {
 
 var (
 	rocketlet = rocketletWith(servers.Options{})
-	apache    = apacheWith("apache", servers.Options{})
+	apache    = withTransactionTrickle(apacheWith("apache", servers.Options{},
+		smallSends.prepare, transactions.prepare, delayedSends.prepare, timedSends.prepare, pushPulls.prepare, singleWrites.prepare))
 )
 
 // rocketletWith is a new Rocketlet for each row.
@@ -50,14 +54,46 @@ func rocketletWith(options servers.Options) Side {
 }
 
 // apacheWith is a shared Apache pair. It has the features switched on that Rocketlet has by default.
-func apacheWith(name string, options servers.Options) Side {
+func apacheWith(name string, options servers.Options, warm ...Prepare) Side {
 	options.Kind, options.JVM = servers.Apache, servers.BenchmarkJVM
 	features := map[string]string{"enablePropertyFilter": "true", "recallMessageEnable": "true", "traceTopicEnable": "true"}
 	return Side{
-		Name: report.Apache, Shared: name,
+		Name: report.Apache, Shared: name, Warm: warm,
 		Start: func(t *Target) (*Instance, error) { return startPair(options, t.Flush, features) },
-		Warm:  []Prepare{smallSends.prepare, transactions.prepare, delayedSends.prepare, timedSends.prepare, pushPulls.prepare, singleWrites.prepare},
 	}
+}
+
+// withTransactionTrickle commits one transaction a second for as long as the server runs. In Apache 5.5.1, the thread
+// that writes op messages spins on a whole core once transactions have stopped for 3 s, which would count against every later row.
+func withTransactionTrickle(side Side) Side {
+	start := side.Start
+	side.Start = func(t *Target) (_ *Instance, err error) {
+		own := &Target{session: t.session}
+		if own.Instance, err = start(t); err != nil {
+			return nil, err
+		}
+		own.onRelease(own.Stop)
+		one := transactions
+		one.links, one.lanes, one.limit = 1, 1, 1
+		setUp, cancel := context.WithTimeout(context.Background(), stallLimit)
+		defer cancel()
+		g, err := one.createTopics(setUp, own)
+		if err != nil {
+			return nil, errors.Join(err, own.release())
+		}
+		running, stop := context.WithCancel(context.Background())
+		go func() {
+			for sleep(running, time.Second) == nil {
+				_, _ = one.fill(running, own, g, untilDone) // if they keep failing, the server is reported as busy between trials
+			}
+		}()
+		own.Stop = func() error {
+			stop()
+			return own.release()
+		}
+		return own.Instance, nil
+	}
+	return side
 }
 
 func startPair(options servers.Options, flush report.Flush, extra map[string]string) (*Instance, error) {

@@ -78,7 +78,7 @@ func measureProcesses(pids []int, work func() (int, error)) (Sample, error) {
 	if err != nil {
 		return nil, err
 	}
-	after, err := settledCPU(pids)
+	after, _, err := settledCPU(pids)
 	if err != nil {
 		return nil, err
 	}
@@ -90,18 +90,17 @@ func measureProcesses(pids []int, work func() (int, error)) (Sample, error) {
 	return Sample{report.PerSecond: float64(count) / elapsed.Seconds(), report.PerCPUSecond: float64(count) / used.Seconds()}, nil
 }
 
-// settledCPU returns the processes' CPU time once they use less than a fifth of a core.
-func settledCPU(pids []int) (time.Duration, error) {
+// settledCPU returns the processes' CPU time once they use less than a fifth of a core, or else after a few seconds.
+func settledCPU(pids []int) (used time.Duration, settled bool, err error) {
 	const interval, limit = 40 * time.Millisecond, 3 * time.Second
-	used, err := cpuTime(pids)
-	for waited := time.Duration(0); err == nil && waited < limit; waited += interval {
+	used, err = cpuTime(pids)
+	for waited := time.Duration(0); err == nil && !settled && waited < limit; waited += interval {
 		time.Sleep(interval)
 		earlier := used
-		if used, err = cpuTime(pids); used-earlier < interval/5 {
-			break
-		}
+		used, err = cpuTime(pids)
+		settled = used-earlier < interval/5
 	}
-	return used, err
+	return used, settled, err
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

@@ -33,15 +33,15 @@ type canvas struct {
 }
 
 func (c *canvas) text(x, y float64, attributes, text string) {
-	fmt.Fprintf(c, "<text x=\"%.1f\" y=\"%.1f\" %s>%s</text>\n", x, y, attributes, html.EscapeString(text))
+	fmt.Fprintf(&c.Builder, "<text x=\"%.1f\" y=\"%.1f\" %s>%s</text>\n", x, y, attributes, html.EscapeString(text))
 }
 
 func (c *canvas) line(x1, y1, x2, y2 float64, attributes string) {
-	fmt.Fprintf(c, "<line x1=\"%.1f\" y1=\"%.1f\" x2=\"%.1f\" y2=\"%.1f\" %s/>\n", x1, y1, x2, y2, attributes)
+	fmt.Fprintf(&c.Builder, "<line x1=\"%.1f\" y1=\"%.1f\" x2=\"%.1f\" y2=\"%.1f\" %s/>\n", x1, y1, x2, y2, attributes)
 }
 
 func (c *canvas) bar(x, y, width float64, flush Flush) {
-	fmt.Fprintf(c, "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%d\" class=\"%s\"/>\n", x, y, width, barHeight-2, html.EscapeString(string(flush)))
+	fmt.Fprintf(&c.Builder, "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%d\" class=\"%s\"/>\n", x, y, width, barHeight-2, html.EscapeString(string(flush)))
 }
 
 // Chart draws, as SVG, the ratios per CPU-second of the core and stock rows, and the course of each long run.
@@ -115,7 +115,7 @@ func (c *canvas) course(r Result) {
 	c.text(right+4, y(median/2)+4, "", "half")
 	c.WriteString(`<polyline class="curve" points="`)
 	for i, rate := range r.Seconds {
-		fmt.Fprintf(c, "%.1f,%.1f ", left+float64((right-left)*i)/float64(len(r.Seconds)-1), y(rate))
+		fmt.Fprintf(&c.Builder, "%.1f,%.1f ", left+float64((right-left)*i)/float64(len(r.Seconds)-1), y(rate))
 	}
 	c.WriteString("\"/>\n")
 	c.y += 18
