@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/netip"
@@ -235,12 +236,14 @@ func (w *world) sendBack() {
 	if level == 0 {
 		level = min(3+failed.ReconsumeTimes, int32(len(levels)))
 	}
+	origin := cmp.Or(string(failed.Properties.Get(message.RetryTopic)), from.topic)
 	again := content{string(failed.Body), failed.ReconsumeTimes + 1}
 	w.expect(func(m *model) {
 		if level < 0 || again.reconsumes > maxRetries {
 			m.publishToOwnTopic(topics.DeadLetterPrefix+pullGroup, again, 0)
 		} else {
 			m.publishToOwnTopic(topics.RetryPrefix+pullGroup, again, levels[level-1])
+			m.timers[len(m.timers)-1].retryOf = origin
 		}
 	})
 }

@@ -53,7 +53,8 @@ type deadline struct {
 type delayed struct {
 	deadline
 	content
-	to queue
+	to      queue
+	retryOf string // the topic that a retry was first sent to
 }
 
 type transaction struct {
@@ -92,7 +93,7 @@ func (m *model) newDeadline(delay time.Duration) deadline {
 
 func (m *model) publish(to queue, c content, delay time.Duration) {
 	if delay > 0 {
-		m.timers = append(m.timers, &delayed{m.newDeadline(delay), c, to})
+		m.timers = append(m.timers, &delayed{m.newDeadline(delay), c, to, ""})
 		return
 	}
 	m.queues[to] = append(m.queues[to], published{c, m.now, m.logEnd})
@@ -197,6 +198,7 @@ func (m *model) fastForward(by time.Duration, topic string) {
 	}
 	for _, d := range m.timers {
 		move(&d.deadline, d.to)
+		move(&d.deadline, queue{topic: d.retryOf})
 	}
 	for _, t := range m.transactions {
 		move(&t.deadline, t.to)

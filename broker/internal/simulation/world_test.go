@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	stepsPerRun = 120
+	stepsPerRun = 150
 	dataDir     = "var/data"
 
 	reserved      = 20 * time.Second
