@@ -186,13 +186,15 @@ func (s *Scheduler) fireCollected(tx *store.Tx) {
 		return
 	}
 	s.floorDue, s.floorID = s.due.nextDue, s.due.nextID
-	start := tx.Position()
+	var start int64
 	for i, d := range s.due.deadlines {
 		if i > 0 && tx.Position()-start > bytesPerMove {
 			s.lowerFloor(d)
 			return
 		}
-		s.Remove(tx, d.Due, d.ID)
+		if s.Remove(tx, d.Due, d.ID); i == 0 {
+			start = tx.Position() // only now is it in the segment that this move writes to
+		}
 		if err := s.owners[d.Kind].Fire(tx, d); err != nil {
 			s.logger.Error().Err(err).Bytes("topic", d.Topic).Int64("id", d.ID).Msg("a deadline cannot fire, and will be tried again in a minute")
 			s.addMoved(tx, d, tx.Now()+retryMillis)

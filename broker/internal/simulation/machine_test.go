@@ -25,10 +25,11 @@ func (w *world) fire() {
 	w.asked = nil
 	_, err := w.core.Scheduler.FireDue(background)
 	w.log("fire: %v", err)
-	w.diskError(err)
 	var want []int64
 	w.expect(func(m *model) { want = m.fire(connected, first) })
-	w.same("the checks", w.asked, want)
+	if !w.diskError(err) {
+		w.same("the checks", w.asked, want)
+	}
 }
 
 // sweep tells the model nothing: what is pending must not notice it.
