@@ -1,0 +1,38 @@
+package broker
+
+import (
+	"context"
+
+	"github.com/rocketlet/rocketlet/broker/internal/grpcapi"
+	"github.com/rocketlet/rocketlet/internal/listen"
+	"github.com/rocketlet/rocketlet/remoting"
+	"github.com/rocketlet/rocketlet/settings"
+)
+
+// listenGRPC takes the address as it was before listenPort was settled, since a free listenPort has no port beside it.
+func (b *Broker) listenGRPC(address string) (err error) {
+	if address == "" {
+		return nil
+	}
+	if b.ports.grpc, err = listen.TCP("grpcServerPort", address); err != nil {
+		return err
+	}
+	// Other brokers read the port from the settings, to put this one in their routes.
+	b.options.Settings.GRPCServerPort = settings.SidePort(addrPort(b.ports.grpc).Port())
+	return nil
+}
+
+func (b *Broker) serveGRPC() error {
+	if b.ports.grpc == nil {
+		return nil
+	}
+	b.grpc = grpcapi.Serve(grpcapi.Options{
+		Listener: b.ports.grpc, Core: b.core, Host: host{b}, Logger: b.options.Logger, TLS: b.tls, Budget: b.options.Budget,
+	})
+	b.onClose(b.grpc.Close)
+	return nil
+}
+
+func (h host) AskBroker(ctx context.Context, address string, request *remoting.Command) (*remoting.Command, error) {
+	return h.registrar.AskBroker(ctx, address, request)
+}
