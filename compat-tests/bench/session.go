@@ -12,7 +12,7 @@ import (
 )
 
 // trialGrace is how long a step may outlast its window before it counts as stuck.
-const trialGrace = 3 * time.Minute
+const trialGrace = 2 * time.Minute
 
 // session is one run of the benchmark.
 type session struct {

@@ -9,8 +9,8 @@ import (
 
 const (
 	chartWidth  = 880
-	plotLeft    = 360
-	plotWidth   = 460
+	plotLeft    = 390
+	plotWidth   = 430
 	barHeight   = 14
 	curveHeight = 110
 )
@@ -77,14 +77,14 @@ func (c *canvas) ratios(results []Result) {
 	for i, r := range drawn {
 		if i == 0 || drawn[i-1].Row != r.Row {
 			c.y += 10
-			c.text(plotLeft-10, c.y+barHeight+2, `text-anchor="end"`, r.Title)
+			c.text(16, c.y+11, "", r.Title)
 		}
 		ratio, _ := r.Ratio(PerCPUSecond, Apache)
 		c.bar(plotLeft, c.y, x(ratio)-plotLeft, r.Flush)
 		if target := r.cpuTarget(); target > 0 {
 			c.line(x(target), c.y-1, x(target), c.y+barHeight-1, `class="target"`)
 		}
-		c.text(x(max(ratio, r.cpuTarget()))+6, c.y+11, "", Number(ratio)+"x")
+		c.text(plotLeft-8, c.y+11, `text-anchor="end"`, Number(ratio)+"x")
 		c.y += barHeight
 	}
 	c.line(x(1), 66, x(1), c.y+6, `class="rule" stroke-dasharray="3 3"`)

@@ -163,7 +163,7 @@ func TestChartIsToScale(t *testing.T) {
 	if err := xml.Unmarshal([]byte(Chart([]Result{sendResult(), half})), &svg); err != nil {
 		t.Fatal(err)
 	}
-	if bars := svg.Rects[len(svg.Rects)-2:]; bars[0].Width != "460.0" || bars[1].Width != "230.0" {
+	if bars := svg.Rects[len(svg.Rects)-2:]; bars[0].Width != "430.0" || bars[1].Width != "215.0" {
 		t.Errorf("bars for 10x and 5x: %v", bars)
 	}
 	if texts := strings.Join(svg.Texts, ";"); !strings.Contains(texts, "Send <a|b>;10x;5x") {
