@@ -14,6 +14,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/rocketlet/rocketlet/broker/internal/core"
+	"github.com/rocketlet/rocketlet/broker/internal/inspect"
 	"github.com/rocketlet/rocketlet/broker/internal/registration"
 	"github.com/rocketlet/rocketlet/remoting"
 	"github.com/rocketlet/rocketlet/settings"
@@ -42,6 +43,7 @@ type Broker struct {
 	pairedRoutes atomic.Pointer[RouteSource]
 	tls          remoting.TLSOptions
 	remoting     *remoting.Server
+	inspector    *inspect.Inspector
 	ports        ports
 	failed       chan error
 
@@ -60,7 +62,7 @@ func Start(options Options) (*Broker, error) {
 	b := &Broker{options: options, failed: make(chan error, 1)}
 	b.close = sync.OnceValue(b.cleanUp)
 	// Ports come first, so that a taken one leaves the data folder alone.
-	for _, step := range []func() error{b.listen, b.openCore, b.advertise, b.runCore, b.serveRemoting} {
+	for _, step := range []func() error{b.listen, b.openCore, b.advertise, b.runCore, b.serveRemoting, b.serveHTTP} {
 		if err := step(); err != nil {
 			_ = b.Close() // the first error is the one to show
 			return nil, err

@@ -45,6 +45,11 @@ func (b *Broker) listen() (err error) {
 			_ = p.main.Close()
 		}
 	}
+	if address := s.HTTPListenAddr(); address != "" {
+		if p.http, err = listen.TCP("httpListenPort", address); err != nil {
+			return err
+		}
+	}
 	s.ListenPort = int(addrPort(p.main).Port())
 	return nil
 }

@@ -35,6 +35,7 @@ type Network struct {
 	ListenPort        int
 	NamesrvListenPort SidePort
 	HTTPListenPort    SidePort
+	HTTPAllowedHosts  []string
 	GRPCServerPort    SidePort
 	BrokerIP1         string
 	NamesrvAddr       []string
@@ -54,6 +55,8 @@ func (n *Network) declare() (string, []Setting) {
 			"Port of the nameserver that runs with the broker. auto is 9876, moved as far as listenPort is."),
 		declare("httpListenPort", sidePort(&n.HTTPListenPort), "auto",
 			"Port of the HTTP API and the console, or off. auto is listenPort + 2."),
+		declare("httpAllowedHosts", list(&n.HTTPAllowedHosts, ",", parseHost, func(name string) string { return name }), "",
+			"Host names under which the HTTP API answers, besides addresses, names without a dot, private names and brokerIP1."),
 		declare("grpcServerPort", sidePort(&n.GRPCServerPort), "auto",
 			"Port for gRPC clients, or off. auto is 8081, moved as far as listenPort is. Off under `rocketlet broker` without --enable-proxy."),
 		declare("brokerIP1", host(&n.BrokerIP1), "",
@@ -176,11 +179,16 @@ func isHost(text string) bool {
 
 func host(p *string) value {
 	return checkedText(p, "host", func(text string) error {
-		if text != "" && !isHost(text) {
-			return errors.New("want an IP address or a host name, without a port")
-		}
-		return nil
+		_, err := parseHost(text)
+		return err
 	})
+}
+
+func parseHost(text string) (string, error) {
+	if text != "" && !isHost(text) {
+		return "", errors.New("want an IP address or a host name, without a port")
+	}
+	return text, nil
 }
 
 func parseHostPort(text string) (string, error) {

@@ -27,8 +27,12 @@ const (
 	keysPerRun    = 8192
 )
 
+// keyHash counts the topic only for a tag, which many topics share. So one lookup finds a key in all of them.
 func keyHash(topicHash uint64, kind KeyKind, valueHash uint64) uint64 {
 	const oddMultiplier = 0x9E3779B97F4A7C15
+	if kind != ByTag {
+		topicHash = 0
+	}
 	return ((topicHash+uint64(kind))*oddMultiplier ^ valueHash) &^ keyOffsetMask
 }
 

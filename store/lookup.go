@@ -13,8 +13,10 @@ import (
 // KeyQuery selects messages by an indexed property.
 type KeyQuery struct {
 	Topic string
-	Kind  KeyKind
-	Value string
+	// AnyTopic ignores Topic. It does not work with ByTag.
+	AnyTopic bool
+	Kind     KeyKind
+	Value    string
 	// From and To bound the store time, inclusively, in epoch milliseconds.
 	From, To int64
 	// Before bounds the position, exclusively. Zero means the end of the log.
@@ -75,7 +77,7 @@ func (s *Store) lookupIn(segmentStart int64, low, high uint64, limit int) ([]uin
 }
 
 func (q KeyQuery) matches(r *message.Record) bool {
-	if string(r.Topic) != q.Topic || r.StoreTime < q.From || r.StoreTime > q.To {
+	if !q.AnyTopic && string(r.Topic) != q.Topic || r.StoreTime < q.From || r.StoreTime > q.To {
 		return false
 	}
 	switch q.Kind {
