@@ -26,10 +26,10 @@ func (b *Broker) serveGRPC() error {
 	if b.ports.grpc == nil {
 		return nil
 	}
-	b.grpc = grpcapi.Serve(grpcapi.Options{
+	door := grpcapi.Serve(grpcapi.Options{
 		Listener: b.ports.grpc, Core: b.core, Host: host{b}, Logger: b.options.Logger, TLS: b.tls, Budget: b.options.Budget,
 	})
-	b.onClose(b.grpc.Close)
+	b.onClose(door.Close)
 	return nil
 }
 

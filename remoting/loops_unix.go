@@ -87,7 +87,7 @@ type polled struct {
 }
 
 func (p *polled) begin(first []byte) gnet.Action {
-	secure, err := p.conn.server.options.TLS.Mode.admit(first[0])
+	secure, err := p.conn.server.options.TLS.Mode.Admit(first[0])
 	if err != nil {
 		p.conn.cutOff(CutTLS, err)
 		return gnet.Close

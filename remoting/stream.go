@@ -48,7 +48,7 @@ func (s *stream) begin(first []byte) bool {
 		}
 	}
 	c := s.conn
-	secure, err := c.server.options.TLS.Mode.admit(first[0])
+	secure, err := c.server.options.TLS.Mode.Admit(first[0])
 	replay := &replayedConn{Conn: s.socket, reader: io.MultiReader(bytes.NewReader(first), s.socket)}
 	s.data = replay
 	if secure {

@@ -39,8 +39,8 @@ func ParseTLSMode(name string) (TLSMode, error) {
 	return TLSMode(mode), nil
 }
 
-// admit decides by a connection's first byte. No frame starts as a TLS handshake does: it would be over 350 MiB long.
-func (m TLSMode) admit(first byte) (secure bool, err error) {
+// Admit decides by a connection's first byte. No frame starts as a TLS handshake does: it would be over 350 MiB long.
+func (m TLSMode) Admit(first byte) (secure bool, err error) {
 	const handshakeRecord = 0x16
 	switch secure = first == handshakeRecord; {
 	case secure && m == TLSDisabled:

@@ -20,6 +20,7 @@ type Settings struct {
 	Scheduling
 	Storage
 	Limits
+	GRPC
 	Nameserver
 	TLS
 	Logging
@@ -42,6 +43,7 @@ func (s *Settings) groups() []group {
 		&s.Scheduling,
 		&s.Storage,
 		&s.Limits,
+		&s.GRPC,
 		&s.Nameserver,
 		&s.TLS,
 		&s.Logging,

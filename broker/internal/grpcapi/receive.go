@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
+	"github.com/rocketlet/rocketlet/api"
 	"github.com/rocketlet/rocketlet/broker/internal/consume"
 	"github.com/rocketlet/rocketlet/broker/internal/groups"
 	"github.com/rocketlet/rocketlet/broker/internal/pop"
@@ -72,6 +73,9 @@ func (c *call) receive() error {
 func (c *call) take(request *mqpb.ReceiveMessageRequest, h *handed) error {
 	asked, err := c.popRequest(request)
 	if err != nil {
+		return err
+	}
+	if err := c.suffer(c.core.Faults().On(api.Receive, asked.Topic, asked.Group)); err != nil {
 		return err
 	}
 	s, err := c.session()

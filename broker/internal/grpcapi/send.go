@@ -6,6 +6,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/rocketlet/rocketlet/api"
 	"github.com/rocketlet/rocketlet/broker/internal/clients"
 	"github.com/rocketlet/rocketlet/broker/internal/produce"
 	"github.com/rocketlet/rocketlet/broker/internal/timer"
@@ -38,8 +39,16 @@ func (c *call) send(request *mqpb.SendMessageRequest) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	effect := c.core.Faults().On(api.Send, topic.Name, topic.Name)
+	if err := c.suffer(effect); err != nil {
+		return nil, err
+	}
 	response, commit := c.storeAll(request.Messages, topic)
-	return response, c.committed(commit, nil)
+	if err = c.committed(commit, nil); err == nil && effect.LoseReply {
+		<-c.ctx.Done()
+		err = c.ctx.Err()
+	}
+	return response, err
 }
 
 func (c *call) checkSend(messages []*mqpb.Message) (*topics.Topic, error) {

@@ -31,14 +31,18 @@ func (d *Door) service() *grpc.ServiceDesc {
 			func(_ *mqpb.SendMessageRequest, s *mqpb.Status) any { return &mqpb.SendMessageResponse{Status: s} }),
 		unary(d, "EndTransaction", (*call).endTransaction,
 			func(r *mqpb.EndTransactionRequest) Access { return publishing(r.Topic) },
-			func(_ *mqpb.EndTransactionRequest, s *mqpb.Status) any { return &mqpb.EndTransactionResponse{Status: s} }),
+			func(_ *mqpb.EndTransactionRequest, s *mqpb.Status) any {
+				return &mqpb.EndTransactionResponse{Status: s}
+			}),
 		unary(d, "RecallMessage", (*call).recall,
 			func(r *mqpb.RecallMessageRequest) Access { return publishing(r.Topic) },
 			func(_ *mqpb.RecallMessageRequest, s *mqpb.Status) any { return &mqpb.RecallMessageResponse{Status: s} }),
 
 		unary(d, "QueryAssignment", (*call).queryAssignment,
 			func(r *mqpb.QueryAssignmentRequest) Access { return subscribing(r.Group, r.Topic) },
-			func(_ *mqpb.QueryAssignmentRequest, s *mqpb.Status) any { return &mqpb.QueryAssignmentResponse{Status: s} }),
+			func(_ *mqpb.QueryAssignmentRequest, s *mqpb.Status) any {
+				return &mqpb.QueryAssignmentResponse{Status: s}
+			}),
 		unary(d, "AckMessage", (*call).ack,
 			func(r *mqpb.AckMessageRequest) Access { return subscribing(r.Group, r.Topic) },
 			func(_ *mqpb.AckMessageRequest, s *mqpb.Status) any { return &mqpb.AckMessageResponse{Status: s} }),

@@ -2,6 +2,8 @@ package grpcapi
 
 import (
 	"encoding/json"
+	"math"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -76,7 +78,7 @@ func (t *telemetryStream) settleConsumer(offered *mqpb.Settings) error {
 	s.consumer = consumer
 	subscription.Fifo, subscription.ReceiveBatchSize = new(group.Orderly), new(int32(consume.MaxMessages))
 	subscription.LongPollingTimeout = durationpb.New(t.core.Settings().GRPCMaxPoll)
-	offered.BackoffPolicy = retryPolicy(group, s.identity.Language)
+	offered.BackoffPolicy = t.retryPolicy(group)
 	return nil
 }
 
@@ -102,7 +104,7 @@ var usualBackoff = []time.Duration{1, 5, 10, 30, 60, 120, 180, 240, 300, 360, 42
 
 // retryPolicy tells a push consumer how long to hide a message that failed. Python follows only a
 // list of waits, so an exponential policy is spelt out as one.
-func retryPolicy(group *groups.Group, language string) *mqpb.RetryPolicy {
+func (c *call) retryPolicy(group *groups.Group) *mqpb.RetryPolicy {
 	var stored remoting.GroupRetryPolicy
 	_ = json.Unmarshal(group.RetryPolicy, &stored) // a group without one has the usual waits
 	var waits []time.Duration
@@ -118,12 +120,23 @@ func retryPolicy(group *groups.Group, language string) *mqpb.RetryPolicy {
 			waits = append(waits, seconds*time.Second)
 		}
 	}
-	attempts := int32(min(max(int64(group.RetryMaxTimes), 0)+1, 1<<31-1))
+	attempts := int32(min(max(int64(group.RetryMaxTimes), 0)+1, math.MaxInt32))
+	if c.Header("x-mq-language") == node && olderThan(c.Header("x-mq-client-version"), 1, 0, 9) {
+		return nodePolicy(attempts, waits)
+	}
 	list := new(mqpb.CustomizedBackoff)
 	for _, wait := range waits {
 		list.Next = append(list.Next, durationpb.New(wait))
 	}
 	return &mqpb.RetryPolicy{MaxAttempts: attempts, Strategy: &mqpb.RetryPolicy_CustomizedBackoff{CustomizedBackoff: list}}
+}
+
+// nodePolicy is the nearest that the Node client can follow. Given a list it retries at once, until the
+// message is a dead letter, and it reads an exponential policy's seconds as milliseconds.
+func nodePolicy(attempts int32, waits []time.Duration) *mqpb.RetryPolicy {
+	first, longest := max(waits[0], time.Millisecond), slices.Max(waits)
+	multiplier := math.Pow(float64(longest)/float64(first), 1/float64(max(len(waits)-1, 1)))
+	return exponential(attempts, first*1000, longest*1000, float32(max(math.Round(multiplier), 1)))
 }
 
 // exponentialWaits ends at the longest wait, which clients repeat.

@@ -27,7 +27,11 @@ func (c *call) endTransaction(request *mqpb.EndTransactionRequest) (any, error) 
 	if request.Source == mqpb.TransactionSource_SOURCE_SERVER_CHECK {
 		ending.Source = txn.CheckBack
 	}
-	return &mqpb.EndTransactionResponse{Status: statusOK}, c.committed(c.core.Store.PacedUpdate(func(tx *store.Tx) error {
+	response, effect := &mqpb.EndTransactionResponse{Status: statusOK}, c.core.FaultOnEnd(id, ending.Source)
+	if err := c.suffer(effect); err != nil || effect.Drop {
+		return response, err
+	}
+	return response, c.committed(c.core.Store.PacedUpdate(func(tx *store.Tx) error {
 		_, err := c.core.Transactions.End(tx, ending)
 		return err
 	}))

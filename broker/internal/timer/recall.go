@@ -22,6 +22,23 @@ func AppendHandle(dst, topic []byte, broker string, due int64, uniqueKey []byte)
 	return base64.URLEncoding.AppendEncode(dst, text)
 }
 
+// handleFields returns nil for a malformed handle.
+func handleFields(handle string) []string {
+	text, err := base64.URLEncoding.DecodeString(handle)
+	if fields := strings.SplitN(string(text), " ", 5); err == nil && len(fields) == 5 && fields[0] == "v1" {
+		return fields
+	}
+	return nil
+}
+
+// BrokerOfHandle returns the name of the broker that a handle is from, or "".
+func BrokerOfHandle(handle string) string {
+	if fields := handleFields(handle); fields != nil {
+		return fields[2]
+	}
+	return ""
+}
+
 // Recall cancels the timer that a handle names, and returns its unique key.
 // It succeeds only if the message will never be delivered, and may be repeated.
 func (t *Timers) Recall(ctx context.Context, topic, handle string) (uniqueKey string, err error) {
@@ -32,9 +49,8 @@ func (t *Timers) Recall(ctx context.Context, topic, handle string) (uniqueKey st
 	if _, err := t.topics.Require(topic); err != nil {
 		return "", err
 	}
-	text, err := base64.URLEncoding.DecodeString(handle)
-	fields := strings.SplitN(string(text), " ", 5)
-	if err != nil || len(fields) != 5 || fields[0] != "v1" {
+	fields := handleFields(handle)
+	if fields == nil {
 		return "", refusal.IllegalOperation.Errorf("the recall handle is invalid")
 	}
 	if fields[1] != topic || fields[2] != current.BrokerName {

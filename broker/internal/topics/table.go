@@ -162,8 +162,14 @@ func (t *Table) Delete(tx *store.Tx, name string) error {
 	return nil
 }
 
+// IsSystem reports whether a name is the broker's own.
+func (t *Table) IsSystem(name string) bool {
+	topic := t.Get(name)
+	return topic != nil && topic.System || name == Template || strings.HasPrefix(name, systemPrefix)
+}
+
 func (t *Table) checkNotSystem(name string) error {
-	if topic := t.topics[name]; topic != nil && topic.System || name == Template || strings.HasPrefix(name, systemPrefix) {
+	if t.IsSystem(name) {
 		return refusal.Invalid.Errorf("the topic %.127q conflicts with a system topic", name)
 	}
 	return nil
