@@ -83,23 +83,23 @@ func (sc *scanner) eachLaterHeader(visit func(batchHeader) bool) error {
 	return nil
 }
 
-// settle makes what lies before offset durable, and overwrites the rest with zeros, which needs
-// no free space. The bytes from unproven on are written again first: after a failed fsync the
-// kernel shows pages that it will never write.
+// settle makes what lies before offset durable, and overwrites the rest with zeros. It writes
+// the bytes from unproven on even where they look right: after a failed fsync, the kernel
+// shows pages that it will never write.
 func (sc *scanner) settle(f folder, unproven int64) error {
 	file, err := f.fs.OpenReadWrite(sc.file.path, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return err
 	}
-	for at := max(unproven, 0); at < sc.offset && err == nil; at += scanChunk {
-		if err = sc.read(at, min(scanChunk, sc.offset-at)); err == nil {
-			_, err = file.WriteAt(sc.data, at)
+	for at := min(max(unproven, 0), sc.offset); at < sc.fileSize && err == nil; at += scanChunk {
+		if err = sc.read(at, scanChunk); err != nil {
+			break
 		}
-	}
-	for at := sc.offset; at < sc.fileSize && err == nil; at += scanChunk {
-		if err = sc.read(at, scanChunk); err == nil && slices.Max(sc.data) != 0 {
-			clear(sc.data)
-			_, err = file.WriteAt(sc.data, at)
+		tail := sc.data[min(max(sc.offset-at, 0), int64(len(sc.data))):]
+		looksRight := len(tail) == 0 || slices.Max(tail) == 0
+		clear(tail)
+		if _, err = file.WriteAt(sc.data, at); looksRight && isDiskFull(err) {
+			err = nil // a hole, or a file system that copies on write
 		}
 	}
 	return errors.Join(err, f.sync(file), file.Close())

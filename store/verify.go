@@ -34,8 +34,9 @@ type survey struct {
 	flaws          []flaw
 	badKeyFiles    []string
 
-	index  uint64 // of the last intact batch
-	synced uint64 // the highest that any batch vouches for
+	index     uint64 // of the last intact batch
+	synced    uint64 // the highest that any batch vouches for
+	afterFlaw bool   // which explains a gap in the indexes
 }
 
 // flaw is the bytes [from, to) of a segment. It is empty where whole batches are missing.
@@ -153,7 +154,7 @@ func (v *survey) readSegment(number, covered int64) error {
 		return err
 	}
 	defer func() { _ = sc.file.close() }()
-	for explained := false; ; {
+	for {
 		from := sc.offset
 		header, intact, err := sc.next()
 		if err != nil {
@@ -164,12 +165,12 @@ func (v *survey) readSegment(number, covered int64) error {
 				if !v.checkpointLost {
 					v.loseCheckpoint(v.store.missingCheckpoint())
 				}
-			} else if header.position >= v.head.end && header.index != max(v.index, v.head.index)+1 && !explained {
+			} else if header.position >= v.head.end && header.index != max(v.index, v.head.index)+1 && !v.afterFlaw {
 				v.index = max(v.index, v.head.index)
 				note(from, from, "batches are missing before this one")
 			}
 			v.Batches++
-			v.index, v.synced, explained = header.index, max(v.synced, header.synced), false
+			v.index, v.synced, v.afterFlaw = header.index, max(v.synced, header.synced), false
 			continue
 		}
 		to, err := v.endOfFlaw(sc, covered)
@@ -180,7 +181,7 @@ func (v *survey) readSegment(number, covered int64) error {
 			v.index = max(v.index, v.head.index)
 		}
 		note(from, to, fmt.Sprintf("%d bytes fail their checksums or are missing", to-from))
-		sc.offset, explained = to, true
+		sc.offset, v.afterFlaw = to, true
 	}
 }
 

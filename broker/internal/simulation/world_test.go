@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	stepsPerRun = 150
+	stepsPerRun = 220
 	dataDir     = "var/data"
 
 	reserved      = 20 * time.Second
@@ -237,7 +237,7 @@ func (w *world) restart() {
 			w.disk.CutPower()
 			w.acknowledged = w.durable
 		}
-		if w.disk.Arm(faultfs.None, 0); w.dice.IntN(5) == 0 {
+		if w.disk.Arm(faultfs.None, 0); w.dice.IntN(3) == 0 {
 			w.armFault()
 		}
 		if err := w.open(); w.diskError(err) || w.mount.Dead() {
