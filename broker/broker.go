@@ -62,7 +62,7 @@ func Start(options Options) (*Broker, error) {
 	b := &Broker{options: options, failed: make(chan error, 1)}
 	b.close = sync.OnceValue(b.cleanUp)
 	// Ports come first, so that a taken one leaves the data folder alone.
-	for _, step := range []func() error{b.listen, b.openCore, b.advertise, b.runCore, b.serveRemoting, b.serveHTTP} {
+	for _, step := range []func() error{b.listen, b.openCore, b.advertise, b.runCore, b.serveRemoting, b.serveGRPC, b.serveHTTP} {
 		if err := step(); err != nil {
 			_ = b.Close() // the first error is the one to show
 			return nil, err

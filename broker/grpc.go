@@ -9,8 +9,8 @@ import (
 	"github.com/rocketlet/rocketlet/settings"
 )
 
-// listenGRPC takes the address as it was before listenPort was settled, since a free listenPort has no port beside it.
-func (b *Broker) listenGRPC(address string) (err error) {
+func (b *Broker) listenGRPC() (err error) {
+	address := b.options.Settings.GRPCListenAddr()
 	if address == "" {
 		return nil
 	}

@@ -50,6 +50,9 @@ func (b *Broker) listen() (err error) {
 			return err
 		}
 	}
+	if err := b.listenGRPC(); err != nil {
+		return err
+	}
 	s.ListenPort = int(addrPort(p.main).Port())
 	return nil
 }
