@@ -99,6 +99,10 @@ func TestOffsetCommits(t *testing.T) {
 	require.Equal(t, 2, after(2))
 	require.Equal(t, expect(differences.NegativeCommit, 0, 2), after(-1))
 	c.CommitOffset(group, raw.Name(t), 1).Is(17)
+	for _, field := range []string{"queueId", "commitOffset"} {
+		header := fields{"consumerGroup": group, "topic": topic, "queueId": 0, "commitOffset": 1}.With(fields{field: nil})
+		requireCause(t, c.Call(remoting.UpdateConsumerOffset, header, nil).Is(29), field)
+	}
 }
 
 func TestQueueBoundsAndSearchByTime(t *testing.T) {

@@ -45,8 +45,9 @@ func TestBadSendsAreRefused(t *testing.T) {
 		{"op topic", message{Topic: opTopic, Body: "x"}, 16, opTopic},
 		{"parking topic", message{Topic: parkingTopic, Body: "x"}, 16, parkingTopic},
 		{"queue out of range", message{Body: "x", Header: fields{"queueId": 1}}, 29, "queue"},
-		{"queue is no number", message{Body: "x", Header: fields{"queueId": "first"}}, 1, `queueId|"e"`},
-		{"no topic", message{Body: "x", Header: fields{"topic": nil}}, 1, `topic|"b"`},
+		{"queue is no number", message{Body: "x", Header: fields{"queueId": "first"}}, 1, `field e\b`},
+		{"no topic", message{Body: "x", Header: fields{"topic": nil}}, 1, `field b\b`},
+		{"blank topic", message{Body: "x", Header: fields{"topic": ""}}, 29, "blank"},
 		{"level is no number", message{Body: "x", Props: props{"DELAY": "soon"}}, 1, "DELAY"},
 		{"timer is no number", message{Body: "x", Props: props{"TIMER_DELIVER_MS": "soon"}}, 13, "TIMER_DELIVER_MS"},
 		{"timer beyond 64 bits", message{Body: "x", Props: props{"TIMER_DELAY_MS": "99999999999999999999"}}, 13, "TIMER_DELAY_MS"},
@@ -55,7 +56,7 @@ func TestBadSendsAreRefused(t *testing.T) {
 		{"batch cut short", message{Body: good[:len(good)-4], Header: batch}, 1, "batch"},
 		{"batch of noise", message{Body: strings.Repeat("\x7f", 64), Header: batch}, 1, "batch"},
 		{"batch with a level", message{Body: good, Props: props{"DELAY": "1"}, Header: batch}, 13, "batch"},
-		{"batch as a half", message{Body: good, Header: batch.With(fields{"sysFlag": 4})}, 13, "batch"},
+		{"batch as a half", message{Body: good, Header: batch.With(fields{"sysFlag": 4})}, 13, "transaction"},
 		{"batch of retries", message{Topic: "%RETRY%" + raw.Name(t), Body: good, Header: batch}, 13, "batch"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -68,6 +69,11 @@ func TestBadSendsAreRefused(t *testing.T) {
 			require.Empty(t, c.Published(topic))
 		})
 	}
+}
+
+func TestSendWithSeveralFaults(t *testing.T) {
+	_, c := begin(t)
+	c.Send(message{Topic: "a b", Body: "x", Header: fields{"flag": nil}}).Is(expect(differences.SeveralFaults, 29, 1))
 }
 
 func TestTimerThatOverflows(t *testing.T) {
