@@ -162,6 +162,9 @@ var (
 	BinaryHeaderReply = declare("binary-header-reply",
 		"A request with a binary (ROCKETMQ) header is answered in JSON.",
 		"It is answered in binary, as Apache 4.9 does.")
+	SeveralFaults = declare("several-faults",
+		"A request with several faults is refused for its topic or queue first.",
+		"It is refused too, but may get the code of another of its faults.")
 	MislabelledRegistration = declare("mislabelled-registration",
 		"The nameserver refuses a 5.x broker with `compressedRegister`, which labels its body as not compressed.",
 		"The body's first byte decides.")

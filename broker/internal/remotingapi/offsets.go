@@ -40,7 +40,7 @@ func (s *session) updateOffset(request *remoting.Command) error {
 	fields := request.Reader()
 	place, offset := readPlace(&fields), fields.Int64("commitOffset")
 	if err := fields.Err(); err != nil {
-		return err
+		return refusal.Invalid.Errorf("%v", err) // Apache checks these fields itself, and so has a code for them
 	}
 	position, err := s.core.Consumers.Commit(place, offset)
 	return s.succeedOnCommit(request, position, err)

@@ -68,6 +68,10 @@ var routes = map[remoting.RequestCode]route{
 	remoting.GetSubscriptionGroupConfig:       {offLoop: (*session).groupConfig},
 	remoting.GetAllSubscriptionGroupConfig:    {offLoop: (*session).allGroupConfigs},
 
+	remoting.GetConsumerRunningInfo: {offLoop: (*session).consumerRunningInfo},
+	remoting.ConsumeMessageDirectly: {offLoop: (*session).consumeDirectly},
+	remoting.ResumeCheckHalfMessage: {offLoop: (*session).resumeChecks},
+
 	remoting.GetBrokerConfig:    {offLoop: (*session).brokerConfig},
 	remoting.UpdateBrokerConfig: {offLoop: (*session).updateBrokerConfig},
 }

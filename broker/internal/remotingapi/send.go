@@ -31,7 +31,9 @@ func (s *session) readSend(request *remoting.Command, send *produce.Send) error 
 	*send = produce.Send{Client: s.client}
 	send.Body, send.BornHost = request.Body, s.conn.RemoteAddr()
 	send.ProducerGroup = fields.OptionalBytes(names.producerGroup)
-	send.Topic = fields.OptionalBytes(names.topic)
+	if send.Topic = fields.OptionalBytes(names.topic); send.Topic == nil {
+		fields.Bytes(names.topic) // a missing field, where an empty one is an illegal name
+	}
 	send.Template = fields.OptionalBytes(names.template)
 	send.TemplateQueues = fields.Int32(names.templateQueues)
 	send.QueueID = fields.Int32(names.queueID)
