@@ -186,7 +186,7 @@ func TestOffsetResetWhileOnline(t *testing.T) {
 	s.broker().Call(remoting.InvokeBrokerToResetOffset, raw.Fields{"topic": s.topic, "group": s.group, "timestamp": 1, "isForce": true, "queueId": -1}, nil).OK()
 	s.sendEach(p, "wakes the held pull")
 
-	in.until(func(got []delivery) bool {
+	in.until("the second delivery", func(got []delivery) bool {
 		return len(slices.DeleteFunc(bodies(got), func(body string) bool { return body != "again" })) == 2
 	})
 }

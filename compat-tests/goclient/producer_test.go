@@ -66,7 +66,9 @@ func TestRequestReply(t *testing.T) {
 		reply, err := consumer.CreateReplyMessage(request, nil)
 		if assert.NoError(t, err) {
 			reply.Body = append([]byte("re: "), request.Body...)
-			_, _ = responder.SendSync(t.Context(), reply)
+			if _, err := responder.SendSync(t.Context(), reply); err != nil && t.Context().Err() == nil {
+				t.Log("the responder failed:", err)
+			}
 		}
 		return consumer.ConsumeSuccess
 	}})
@@ -104,7 +106,7 @@ func TestTrace(t *testing.T) {
 	id := s.send(s.producer(producer.WithTrace(config)), s.message("traced")).MsgID
 
 	for _, stage := range []string{"Pub\x01", "SubBefore\x01", "SubAfter\x01"} {
-		traces.until(func(got []delivery) bool {
+		traces.until(stage, func(got []delivery) bool {
 			return slices.ContainsFunc(got, func(d delivery) bool { return strings.Contains(d.body, stage) && strings.Contains(d.body, id) })
 		})
 	}

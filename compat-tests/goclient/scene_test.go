@@ -2,6 +2,7 @@ package goclient
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"testing"
@@ -175,7 +176,7 @@ func (in *inbox) all() []delivery {
 	return slices.Clone(in.deliveries)
 }
 
-func (in *inbox) until(done func([]delivery) bool) []delivery {
+func (in *inbox) until(what string, done func([]delivery) bool) []delivery {
 	in.t.Helper()
 	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
 		got := in.all()
@@ -183,19 +184,19 @@ func (in *inbox) until(done func([]delivery) bool) []delivery {
 			return got
 		}
 		if time.Now().After(deadline) {
-			in.t.Fatalf("gave up with %d messages: %.20q", len(got), bodies(got))
+			in.t.Fatalf("gave up waiting for %s, with %d messages: %.20q", what, len(got), bodies(got))
 		}
 	}
 }
 
 func (in *inbox) await(n int) []delivery {
 	in.t.Helper()
-	return in.until(func(got []delivery) bool { return len(got) >= n })
+	return in.until(fmt.Sprint(n, " messages"), func(got []delivery) bool { return len(got) >= n })
 }
 
 func (in *inbox) awaitBody(body string) delivery {
 	in.t.Helper()
-	got := in.until(func(got []delivery) bool { return slices.Contains(bodies(got), body) })
+	got := in.until(body, func(got []delivery) bool { return slices.Contains(bodies(got), body) })
 	return got[slices.Index(bodies(got), body)]
 }
 

@@ -2,6 +2,7 @@ package goclient
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -215,7 +216,13 @@ func TestEveryKindOfMessageOnANewTopic(t *testing.T) {
 func TestKillAndRestart(t *testing.T) {
 	t.Parallel()
 	w, _ := chosenWaits()
-	s := newScene(t, servers.Pair(t, servers.Options{Settings: w.settings}))
+	// Apache would use up short checks while it restarts, before any producer can connect.
+	settings := map[string]string{}
+	maps.Copy(settings, w.settings)
+	if len(settings) > 0 {
+		settings["transactionCheckMax"] = "1000"
+	}
+	s := newScene(t, servers.Pair(t, servers.Options{Settings: settings}))
 	s.createTopic(s.topic, 4)
 	p, prompt, hesitant := s.producer(), s.transactor(byBody, undecided), s.transactor(undecided, undecided)
 
