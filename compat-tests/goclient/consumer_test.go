@@ -181,7 +181,7 @@ func TestOffsetResetWhileOnline(t *testing.T) {
 	s.createTopic(s.topic, 1)
 	in, p := s.consume(), s.producer()
 	s.sendEach(p, "again")
-	s.awaitOffset(1)
+	in.await(1)
 
 	s.broker().Call(remoting.InvokeBrokerToResetOffset, raw.Fields{"topic": s.topic, "group": s.group, "timestamp": 1, "isForce": true, "queueId": -1}, nil).OK()
 	s.sendEach(p, "wakes the held pull")

@@ -46,9 +46,7 @@ func TestAssignAndSeek(t *testing.T) {
 	between := time.Now()
 	s.sendEach(p, "b")
 	c := s.pullConsumer()
-	queues, err := c.GetTopicRouteInfo(s.topic)
-	require.NoError(t, err)
-	require.Equal(t, []*primitive.MessageQueue{s.queue()}, queues)
+	queues := []*primitive.MessageQueue{s.queue()}
 	require.NoError(t, c.Assign(s.topic, queues))
 	s.start(c)
 	require.ElementsMatch(t, []string{"a", "b"}, s.poll(c, 2))

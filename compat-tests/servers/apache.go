@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/rocketlet/rocketlet/remoting"
 )
 
 // JVMProfile sizes a Java process.
@@ -104,5 +106,5 @@ func (s *Server) spawnJava(name, mainClass, classpath string, settings map[strin
 // hurryRegistration saves the 10 s that Apache waits after a first registration that found no nameserver:
 // setting brokerPermission, even to its present value, makes it register at once.
 func (s *Server) hurryRegistration() {
-	s.ask(s.Broker, updateBrokerConfig, "brokerPermission="+cmp.Or(s.Settings["brokerPermission"], "6"))
+	s.ask(s.Broker, remoting.UpdateBrokerConfig, "brokerPermission="+cmp.Or(s.Settings["brokerPermission"], "6"))
 }

@@ -2,48 +2,40 @@ package servers
 
 import (
 	"bytes"
+	"context"
 	"crypto/tls"
-	endian "encoding/binary"
-	"fmt"
-	"io"
-	"net"
 	"slices"
 	"time"
-)
 
-const (
-	updateBrokerConfig   = 25
-	getBrokerClusterInfo = 106
+	"github.com/rocketlet/rocketlet/remoting"
 )
 
 // registered reports whether every nameserver lists the broker.
 func (s *Server) registered() bool {
 	for _, namesrv := range s.namesrvs() {
-		if !bytes.Contains(s.ask(namesrv, getBrokerClusterInfo, ""), []byte(`:`+s.Settings["listenPort"]+`"`)) {
+		if !bytes.Contains(s.ask(namesrv, remoting.GetBrokerClusterInfo, ""), []byte(`:`+s.Settings["listenPort"]+`"`)) {
 			return false
 		}
 	}
 	return true
 }
 
-// ask returns the frame that answers one request, or nil.
-func (s *Server) ask(address string, code int, body string) []byte {
-	conn, err := net.DialTimeout("tcp", address, time.Second)
+// ask returns the body of the answer to one request, or nil.
+func (s *Server) ask(address string, code remoting.RequestCode, body string) []byte {
+	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+	defer cancel()
+	var options remoting.ClientOptions
+	if slices.Contains(s.options.JVMFlags, "-Dtls.server.mode=enforcing") {
+		options.TLS = &tls.Config{InsecureSkipVerify: true} // the server has made its certificate up
+	}
+	client, err := remoting.Dial(ctx, address, options)
 	if err != nil {
 		return nil
 	}
-	if slices.Contains(s.options.JVMFlags, "-Dtls.server.mode=enforcing") {
-		conn = tls.Client(conn, &tls.Config{InsecureSkipVerify: true}) // the server has made its certificate up
-	}
-	defer func() { _ = conn.Close() }()
-	_ = conn.SetDeadline(time.Now().Add(10 * time.Second))
-	header := fmt.Sprintf(`{"code":%d,"flag":0,"language":"GO","opaque":1,"version":515}`, code)
-	frame := endian.BigEndian.AppendUint32(nil, uint32(4+len(header)+len(body)))
-	frame = endian.BigEndian.AppendUint32(frame, uint32(len(header)))
-	var length uint32
-	if _, err := conn.Write(append(frame, header+body...)); err != nil || endian.Read(conn, endian.BigEndian, &length) != nil {
+	defer func() { _ = client.Close() }()
+	reply, err := client.Call(ctx, remoting.NewRequest(code).WithBody([]byte(body)))
+	if err != nil {
 		return nil
 	}
-	reply, _ := io.ReadAll(io.LimitReader(conn, int64(length)))
-	return reply
+	return reply.Body
 }
