@@ -19,9 +19,10 @@ const (
 )
 
 type checkpointer struct {
-	wanted       chan struct{}
-	tableChanges atomic.Int64
-	relieved     chan struct{} // closed when the table is next frozen; guarded by the sequencer
+	wanted         chan struct{}
+	tableChanges   atomic.Int64
+	unsavedKeyRuns atomic.Int64  // of sealed segments
+	relieved       chan struct{} // closed when the table is next frozen; guarded by the sequencer
 
 	mu         sync.Mutex
 	unfinished *snapshot // kept for another try after a full disk
@@ -143,7 +144,36 @@ func (s *Store) save(snap *snapshot) error {
 	for _, seg := range snap.sealed {
 		err = errors.Join(err, seg.keys.save(s.folder, seg.number))
 	}
+	s.sequencer.Lock()
+	defer s.sequencer.Unlock()
+	s.countUnsavedKeys()
 	return err
+}
+
+// countUnsavedKeys needs the sequencer.
+func (s *Store) countUnsavedKeys() {
+	var runs int64
+	for _, seg := range s.segments.snapshot() {
+		if seg != s.log.segment {
+			runs += seg.keys.held.Load()
+		}
+	}
+	s.checkpointer.unsavedKeyRuns.Store(runs)
+}
+
+// keysBehind reports whether more than one segment's worth of keys waits to be saved.
+func (s *Store) keysBehind() bool { return s.checkpointer.unsavedKeyRuns.Load() >= 2*maxKeyRuns }
+
+func (s *Store) awaitKeyFiles() error {
+	if s.options.Manual {
+		return s.Checkpoint()
+	}
+	for began := time.Now(); s.keysBehind(); time.Sleep(time.Millisecond) {
+		if time.Since(began) > checkpointPatience {
+			return ErrBusy
+		}
+	}
+	return nil
 }
 
 func (s *Store) writeCheckpoint(snap *snapshot) error {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -25,6 +26,8 @@ const (
 	keyOffsetBits = 31
 	keyOffsetMask = 1<<keyOffsetBits - 1
 	keysPerRun    = 8192
+	// maxKeyRuns seals a segment early if its messages have so many keys that its index takes 12 MiB.
+	maxKeyRuns = 192
 )
 
 // keyHash counts the topic only for a tag, which many topics share. So one lookup finds a key in all of them.
@@ -44,6 +47,8 @@ type keyIndex struct {
 	sorted  int        // how many runs a lookup has sorted
 	current []uint64
 	file    *keyFile
+
+	held atomic.Int64 // len(runs), for reading without the lock
 }
 
 // addRecord indexes r, and returns the hash of its tag.
@@ -77,6 +82,7 @@ func (k *keyIndex) add(entry uint64) {
 	}
 	if k.current = append(k.current, entry); len(k.current) == keysPerRun {
 		k.runs = append(k.runs, k.current)
+		k.held.Add(1)
 		k.current = make([]uint64, 0, keysPerRun)
 	}
 }
@@ -182,6 +188,7 @@ func (k *keyIndex) save(f folder, segmentNumber int64) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	k.file, k.runs, k.sorted, k.current = file, nil, 0, nil
+	k.held.Store(0)
 	return nil
 }
 

@@ -3,7 +3,6 @@ package store
 import (
 	"bytes"
 	"math"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -40,7 +39,7 @@ type Queue struct {
 	mu       sync.Mutex
 	min      int64
 	minStart int64 // the log's start when min was last checked against it
-	watchers waitList
+	watchers watchSet
 	// The slots since the last checkpoint. Changing them needs the sequencer too.
 	first int64
 	slots []byte
@@ -146,7 +145,7 @@ func (q *Queue) Position(offset int64) (int64, error) {
 	return found, err
 }
 
-// Watch wakes waker once, when the message at offset is committed or the topic is dropped.
+// Watch wakes waker, which must be comparable, once: when the message at offset is committed or the topic is dropped.
 func (q *Queue) Watch(offset int64, waker Waker) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -154,14 +153,14 @@ func (q *Queue) Watch(offset int64, waker Waker) {
 		waker.Wake()
 		return
 	}
-	q.watchers = append(q.watchers, waiter{offset + 1, waker})
+	q.watchers.add(waker, offset+1)
 }
 
 // Unwatch forgets waker.
 func (q *Queue) Unwatch(waker Waker) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	q.watchers = slices.DeleteFunc(q.watchers, func(w waiter) bool { return w.waker == waker })
+	q.watchers.remove(waker)
 }
 
 // WakeAll wakes the watchers early, so that they look again.

@@ -44,7 +44,7 @@ func (s *Store) afterMove() {
 	if s.log.open != nil && len(s.log.open.data) >= fullBatchSize {
 		s.log.seal()
 	}
-	if active := s.log.segment; active != nil && active.size >= s.options.SegmentSize {
+	if active := s.log.segment; active != nil && (active.size >= s.options.SegmentSize || active.keys.held.Load() >= maxKeyRuns) {
 		s.tx.Roll()
 	}
 	changes := s.table.changes()
@@ -160,6 +160,7 @@ func (tx *Tx) Roll() {
 	if s.log.segment != nil {
 		s.log.seal()
 		s.log.segment = nil
+		s.countUnsavedKeys()
 		signal(s.checkpointer.wanted)
 	}
 }

@@ -200,6 +200,9 @@ func (s *Store) Pace() error {
 	if s.checkpointer.tableChanges.Load() > 2*checkpointChanges {
 		return s.awaitCheckpoint()
 	}
+	if s.keysBehind() {
+		return s.awaitKeyFiles()
+	}
 	return nil
 }
 
