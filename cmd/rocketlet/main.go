@@ -12,6 +12,7 @@ import (
 func main() {
 	// A server outlives the reader of its output, as in `rocketlet | grep -m1 "boot success"`.
 	signal.Ignore(syscall.SIGPIPE)
+	limitMemory()
 	ctx, restoreSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, restoreSignals)

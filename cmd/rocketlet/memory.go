@@ -1,0 +1,31 @@
+package main
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+// memoryTarget leaves room under 256 MiB for what is allocated while a collection runs.
+const memoryTarget = 192 << 20
+
+// limitMemory has the collector keep the process near memoryTarget, unless GOMEMLIMIT is set. After each collection the limit
+// moves clear of what is in use, since a fixed one would have a broker that needs more collect without pause.
+func limitMemory() {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		followLiveMemory(struct{}{})
+	}
+}
+
+func followLiveMemory(struct{}) {
+	samples := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
+	metrics.Read(samples)
+	debug.SetMemoryLimit(memoryLimit(int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64())))
+	runtime.AddCleanup(new(*byte), followLiveMemory, struct{}{})
+}
+
+func memoryLimit(liveHeap, stacks int64) int64 {
+	const runtimeOverhead = 16 << 20
+	return max(memoryTarget, liveHeap+liveHeap/3+stacks+runtimeOverhead)
+}
