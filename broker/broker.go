@@ -54,7 +54,7 @@ type Broker struct {
 // Start opens the store and the ports. Once it returns, a send would succeed.
 func Start(options Options) (*Broker, error) {
 	if options.Budget == nil {
-		options.Budget = remoting.NewBudget(remoting.DefaultBudgetBytes)
+		options.Budget = remoting.NewBudget(options.Settings.MaxClientBytes)
 	}
 	if err := options.Settings.Validate(); err != nil {
 		return nil, err

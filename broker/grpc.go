@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/rocketlet/rocketlet/broker/internal/grpcapi"
+	"github.com/rocketlet/rocketlet/internal/descriptors"
 	"github.com/rocketlet/rocketlet/internal/listen"
 	"github.com/rocketlet/rocketlet/remoting"
 	"github.com/rocketlet/rocketlet/settings"
@@ -27,7 +28,7 @@ func (b *Broker) serveGRPC() error {
 		return nil
 	}
 	door := grpcapi.Serve(grpcapi.Options{
-		Listener: b.ports.grpc, Core: b.core, Host: host{b}, Logger: b.options.Logger, TLS: b.tls, Budget: b.options.Budget,
+		Listener: descriptors.Guard(b.ports.grpc), Core: b.core, Host: host{b}, Logger: b.options.Logger, TLS: b.tls, Budget: b.options.Budget,
 	})
 	b.onClose(door.Close)
 	return nil

@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"strconv"
 
+	"github.com/rocketlet/rocketlet/internal/descriptors"
 	"github.com/rocketlet/rocketlet/internal/listen"
 )
 
@@ -49,6 +50,7 @@ func (b *Broker) listen() (err error) {
 		if p.http, err = listen.TCP("httpListenPort", address); err != nil {
 			return err
 		}
+		p.http = descriptors.Guard(p.http)
 	}
 	if err := b.listenGRPC(); err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/rocketlet/rocketlet/internal/listen"
+	"github.com/rocketlet/rocketlet/remoting"
 	config "github.com/rocketlet/rocketlet/settings"
 )
 
@@ -16,5 +17,6 @@ func OptionsFrom(s *config.Settings, log zerolog.Logger) (Options, error) {
 		KVConfigPath:       s.KVConfigFile(),
 		OrderMessageEnable: s.OrderMessageEnable,
 		MaxConnections:     s.MaxConnections,
+		Budget:             remoting.NewBudget(s.MaxClientBytes),
 	}, err
 }

@@ -8,19 +8,25 @@ import (
 // DefaultBudgetBytes leaves room for the garbage collector's headroom and for the store within 256 MiB.
 const DefaultBudgetBytes = 64 << 20
 
-// Budget caps the bytes that all peers together can make a process hold. When it is overdrawn it evicts the account with the most
-// bytes times the time since it last gave any back, so stalled peers go first and a busy one keeps being served.
+// Budget caps the bytes that all peers together can make a process hold. Its limit applies to each of two kinds.
+//
+// Charged bytes are on their way, as frames and answers are. Too many evict the account with the most bytes times the time since
+// it last gave any back, so stalled peers go first and a busy one keeps being served.
+//
+// Kept bytes are meant to stay, as subscriptions and held pulls are. Their age says nothing, so too many evict the largest account.
 type Budget struct {
 	limit int64
 
 	mu      sync.Mutex
 	used    int64
 	holders map[*Account]struct{}
+	kept    int64
+	keepers map[*Account]struct{}
 }
 
 // NewBudget returns a budget of so many bytes.
 func NewBudget(limit int64) *Budget {
-	return &Budget{limit: limit, holders: map[*Account]struct{}{}}
+	return &Budget{limit: limit, holders: map[*Account]struct{}{}, keepers: map[*Account]struct{}{}}
 }
 
 // Limit returns the size of the budget.
@@ -33,6 +39,13 @@ func (b *Budget) Used() int64 {
 	return b.used
 }
 
+// Kept returns the bytes now kept.
+func (b *Budget) Kept() int64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.kept
+}
+
 // Account is one peer's share of a [Budget]. It is safe for concurrent use.
 type Account struct {
 	budget *Budget
@@ -40,11 +53,12 @@ type Account struct {
 
 	// Guarded by the budget's lock.
 	held   int64
+	kept   int64
 	since  time.Time
 	closed bool
 }
 
-// Open returns an empty account. If it is evicted, it is closed and evict is called once, from inside some account's Charge.
+// Open returns an empty account. If it is evicted, it is closed and evict is called once, from inside some account's Charge or Keep.
 // Evict must drop what the peer holds, and must not block.
 func (b *Budget) Open(evict func()) *Account { return &Account{budget: b, evict: evict} }
 
@@ -61,6 +75,38 @@ func (a *Account) Charge(n int) bool {
 // Release gives back n charged bytes, which counts as progress.
 func (a *Account) Release(n int) { a.add(-n) }
 
+// Keep adds n kept bytes, or gives some back if n is negative. It evicts as Charge does.
+func (a *Account) Keep(n int) {
+	for victim := a.keep(n); victim != nil; victim = a.keep(0) {
+		victim.evict()
+	}
+}
+
+// keep returns the account that it has closed to make room, if any. Among equals that is a itself.
+func (a *Account) keep(n int) (largest *Account) {
+	b := a.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if !a.closed && n != 0 {
+		if a.kept == 0 {
+			b.keepers[a] = struct{}{}
+		}
+		a.kept += int64(n)
+		b.kept += int64(n)
+	}
+	if b.kept <= b.limit || n < 0 {
+		return nil
+	}
+	largest = a
+	for other := range b.keepers {
+		if other.kept > largest.kept {
+			largest = other
+		}
+	}
+	largest.closeLocked()
+	return largest
+}
+
 // Close gives back everything. Later charges and releases do nothing.
 func (a *Account) Close() {
 	a.budget.mu.Lock()
@@ -70,7 +116,9 @@ func (a *Account) Close() {
 
 func (a *Account) closeLocked() {
 	a.budget.used -= a.held
-	a.held, a.closed = 0, true
+	a.budget.kept -= a.kept
+	a.held, a.kept, a.closed = 0, 0, true
+	delete(a.budget.keepers, a)
 	delete(a.budget.holders, a)
 }
 

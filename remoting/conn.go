@@ -60,7 +60,7 @@ type Conn struct {
 func newConn(s *Server, socket net.Conn) *Conn {
 	c := &Conn{server: s, local: addrPort(socket.LocalAddr()), remote: addrPort(socket.RemoteAddr())}
 	c.account = s.options.Budget.Open(func() {
-		c.cutOff(CutBudget, fmt.Errorf("unfinished frames and unread replies exceed %d bytes in all, and this peer stalled the most",
+		c.cutOff(CutBudget, fmt.Errorf("peers together hold more than %d bytes (maxClientBytes), and this one holds the most, or has stalled the longest",
 			s.options.Budget.Limit()))
 	})
 	return c
@@ -74,6 +74,9 @@ func (c *Conn) RemoteAddr() netip.AddrPort { return c.remote }
 
 // TLS returns the outcome of the handshake, or nil for a plain connection.
 func (c *Conn) TLS() *tls.ConnectionState { return c.tlsState }
+
+// Account returns the peer's share of the budget, for its session to add what it holds. It closes with the connection.
+func (c *Conn) Account() *Account { return c.account }
 
 // Closed reports whether the connection has ended or is about to.
 func (c *Conn) Closed() bool { return c.closing.Load() }

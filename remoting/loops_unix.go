@@ -12,6 +12,8 @@ import (
 	"syscall"
 
 	"github.com/panjf2000/gnet/v2"
+
+	"github.com/rocketlet/rocketlet/internal/descriptors"
 )
 
 // eventLoops runs plain TCP connections on gnet. Its "client" is the engine without an acceptor, which would stop for good
@@ -37,6 +39,9 @@ func (l *eventLoops) stop() error { return l.engine.Stop() }
 func (l *eventLoops) serve(c *Conn, socket net.Conn) error {
 	// gnet recycles the memory of an IPv6 zone name, which package net shares between addresses.
 	if _, tcp := socket.(*net.TCPConn); !tcp || c.local.Addr().Zone() != "" || c.remote.Addr().Zone() != "" {
+		if err := descriptors.CheckConn(socket); err != nil {
+			return errors.Join(err, socket.Close())
+		}
 		serveStream(c, socket, nil)
 		return nil
 	}
@@ -54,6 +59,10 @@ func (*eventLoops) OnOpen(socket gnet.Conn) ([]byte, gnet.Action) {
 	p := socket.Context().(*polled)
 	p.socket, p.fd = socket, socket.Fd()
 	p.conn.attach(p)
+	if err := descriptors.Check(uintptr(p.fd)); err != nil {
+		p.conn.cutOff(CutNoDescriptors, err)
+		return nil, gnet.Close
+	}
 	return nil, gnet.None
 }
 
@@ -156,6 +165,9 @@ func (p *polled) duplicate() (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := descriptors.Check(uintptr(fd)); err != nil {
+		return nil, errors.Join(err, syscall.Close(fd))
+	}
 	return os.NewFile(uintptr(fd), "socket"), nil
 }
 
@@ -165,7 +177,14 @@ func (p *polled) asNetConn() (net.Conn, error) {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }()
-	return net.FileConn(file)
+	socket, err := net.FileConn(file)
+	if err != nil {
+		return nil, err
+	}
+	if err := descriptors.CheckConn(socket); err != nil {
+		return nil, errors.Join(err, socket.Close())
+	}
+	return socket, nil
 }
 
 // silentLogger replaces gnet's, which is process-wide and writes to standard output.

@@ -18,6 +18,8 @@ const (
 	handshakeCost = 64 << 10
 	// A stream's read buffer grows to the size of a TLS record only if its peer sends that much at once.
 	firstReadSize, largestReadSize = 1 << 10, 16 << 10
+	// streamCost is kept in the budget for a stream's goroutine and its state of TLS.
+	streamCost = 12 << 10
 )
 
 // stream is the transport of a connection with its own goroutine: TLS, and whatever an event loop cannot take.
@@ -80,6 +82,7 @@ func (s *stream) handshake(socket net.Conn) error {
 }
 
 func (s *stream) read() {
+	s.conn.account.Keep(streamCost)
 	buffer := make([]byte, firstReadSize)
 	for !s.conn.Closed() {
 		n, err := s.data.Read(buffer)
@@ -93,6 +96,7 @@ func (s *stream) read() {
 		}
 		if n == len(buffer) && n < largestReadSize {
 			buffer = make([]byte, 4*n)
+			s.conn.account.Keep(2 * (len(buffer) - n)) // the buffer of crypto/tls grows too
 		}
 	}
 }

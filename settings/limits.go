@@ -11,6 +11,7 @@ type Limits struct {
 	MaxTopics      int
 	MaxGroups      int
 	MaxConnections int
+	MaxClientBytes int64
 }
 
 func (l *Limits) declare() (string, []Setting) {
@@ -23,6 +24,8 @@ func (l *Limits) declare() (string, []Setting) {
 			"Most consumer groups.").live(),
 		declare("maxConnections", integer(&l.MaxConnections, 1, math.MaxInt32), "20000",
 			"Most connections to a port."),
+		declare("maxClientBytes", size(&l.MaxClientBytes, 32<<20, math.MaxInt64), "64MiB",
+			"Memory for all clients' unfinished requests and unread answers, and as much again for their subscriptions, waiting pulls and pops, and TLS. Past it, the worst connection is closed."),
 	}
 }
 

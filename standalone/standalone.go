@@ -59,7 +59,7 @@ func Start(options Options) (*Pair, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, budget := &Pair{}, remoting.NewBudget(remoting.DefaultBudgetBytes)
+	p, budget := &Pair{}, remoting.NewBudget(s.MaxClientBytes)
 	p.broker, err = broker.Start(broker.Options{
 		Settings:       s,
 		Logger:         options.Logger,

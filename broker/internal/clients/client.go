@@ -37,6 +37,7 @@ type Client struct {
 
 	lastProducer atomic.Pointer[string]
 	lastReplyID  atomic.Pointer[string]
+	footprint    atomic.Int64
 
 	// Guarded by the registry.
 	identity    Identity
@@ -46,6 +47,12 @@ type Client struct {
 	memberships map[string]*Member
 	gone        bool
 }
+
+// About how many bytes the registry needs for each of these, beside their text.
+const nameCost, memberCost, subscriptionCost = 160, 1536, 256
+
+// Footprint is about how many bytes the registry holds for the client.
+func (c *Client) Footprint() int { return int(c.footprint.Load()) }
 
 // Start is where a group with no offset wants to begin.
 type Start int
@@ -95,6 +102,14 @@ type Member struct {
 	Consumer
 	Identity
 	Client *Client
+}
+
+func (m *Member) footprint() int64 {
+	size := memberCost + len(m.Group)
+	for _, s := range m.Subscriptions {
+		size += subscriptionCost + len(s.Topic) + len(s.Kind) + len(s.Expression) + s.Filter.Footprint()
+	}
+	return int64(size)
 }
 
 // Heartbeat is all that a client is doing. What it leaves out, it has stopped.

@@ -29,7 +29,9 @@ func (r *Registry) join(member *Member) {
 			member.Subscriptions = previous.Subscriptions
 		}
 		g.members[slices.Index(g.members, previous)] = member
+		c.footprint.Add(-previous.footprint())
 	}
+	c.footprint.Add(member.footprint())
 	if c.memberships == nil {
 		c.memberships = map[string]*Member{}
 	}
@@ -46,6 +48,7 @@ func (r *Registry) leave(c *Client, name string) {
 		return
 	}
 	delete(c.memberships, name)
+	c.footprint.Add(-member.footprint())
 	g := r.groups[name]
 	g.members = slices.DeleteFunc(slices.Clone(g.members), func(m *Member) bool { return m == member })
 	r.changed(name, g)

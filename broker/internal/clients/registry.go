@@ -147,7 +147,10 @@ func (r *Registry) addProducer(c *Client, group string) {
 }
 
 func (r *Registry) removeProducer(c *Client, group string) {
-	delete(c.producers, group)
+	if _, known := c.producers[group]; known {
+		delete(c.producers, group)
+		c.footprint.Add(-int64(nameCost + len(group)))
+	}
 	c.lastProducer.Store(nil)
 	removeFrom(r.producers, group, c)
 }
@@ -161,6 +164,7 @@ func (c *Client) remember(set *map[string]struct{}, name string) bool {
 		*set = map[string]struct{}{}
 	}
 	(*set)[name] = struct{}{}
+	c.footprint.Add(int64(nameCost + len(name)))
 	return true
 }
 

@@ -184,6 +184,9 @@ func (p *Pull) repeat(records []byte, start, count int) ([]byte, int) {
 	return records, count
 }
 
+// Filter returns the filter that the pull applies, or nil.
+func (p *Pull) Filter() *filter.Filter { return p.selector.filter }
+
 // Advanced reports whether the pull has passed over messages that its filter refused.
 func (p *Pull) Advanced() bool { return p.Next != p.requested }
 

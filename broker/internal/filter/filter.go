@@ -26,6 +26,7 @@ const tagsProperty = "TAGS"
 type Filter struct {
 	tags      []string
 	condition expression
+	textBytes int
 }
 
 // Compile reads an expression of the given kind, where "" means [KindTag].
@@ -42,7 +43,7 @@ func Compile(kind, text string) (*Filter, error) {
 		if err != nil {
 			return nil, err
 		}
-		return &Filter{condition: condition}, nil
+		return &Filter{condition: condition, textBytes: len(text)}, nil
 	}
 	return nil, fmt.Errorf("unknown expression type %.40q: want TAG or SQL92", kind)
 }
@@ -62,12 +63,21 @@ func compileTags(text string) (*Filter, error) {
 	if len(tags) == 0 {
 		return nil, errors.New(`the expression names no tag: write "*" for all, or "a || b"`)
 	}
-	return &Filter{tags: tags, condition: membership{property(tagsProperty), set}}, nil
+	return &Filter{tags: tags, condition: membership{property(tagsProperty), set}, textBytes: len(text)}, nil
 }
 
 // trimJava cuts what Java clients cut from their copy of a tag, which leaves Unicode spaces alone.
 func trimJava(text string) string {
 	return strings.TrimFunc(text, func(r rune) bool { return r <= ' ' })
+}
+
+// Footprint is about how many bytes of memory the filter takes.
+func (f *Filter) Footprint() int {
+	const fixed, perByteOfText = 256, 16
+	if f == nil {
+		return 0
+	}
+	return fixed + perByteOfText*f.textBytes
 }
 
 // Tags returns the tags that a tag filter wants, and nil for any other filter.

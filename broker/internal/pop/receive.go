@@ -40,6 +40,15 @@ type Request struct {
 	// the last AttemptID, whose answer was lost, gets the same messages again.
 	Ordered   bool
 	AttemptID string
+	// Turns, if not nil, decides when the receive may read messages into memory.
+	Turns Turns
+}
+
+// Turns is how a door bounds the memory of its receives. Waiting for messages takes no turn.
+type Turns interface {
+	Begin(ctx context.Context) error
+	// End follows each Begin that succeeded, with the size of the records that were taken.
+	End(bytes int)
 }
 
 // Delivery is one message of a batch.
@@ -148,6 +157,12 @@ func (r *receive) queueIDs() ([]int32, error) {
 }
 
 func (r *receive) try(ctx context.Context) error {
+	if r.Turns != nil {
+		if err := r.Turns.Begin(ctx); err != nil {
+			return err
+		}
+		defer func() { r.Turns.End(len(r.batch.Records)) }()
+	}
 	ids, err := r.queueIDs()
 	if err == nil {
 		err = r.store.Pace()

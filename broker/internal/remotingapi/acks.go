@@ -6,8 +6,12 @@ import (
 	"github.com/rocketlet/rocketlet/remoting"
 )
 
-// maxAckBytes caps the answers that wait for the disk on one connection.
-const maxAckBytes = 32 << 20
+const (
+	// maxAckBytes caps the answers that wait for the disk on one connection.
+	maxAckBytes = 32 << 20
+	// maxKeptAcks is the largest buffer that is handed on, perhaps to a connection that needs little of it.
+	maxKeptAcks = 512 << 10
+)
 
 // ackQueue holds answers until the moves that they promise are committed.
 type ackQueue struct {
@@ -30,6 +34,14 @@ type ackMark struct {
 }
 
 var ackBuffers = sync.Pool{New: func() any { return new(ackBuffer) }}
+
+func (q *ackQueue) footprint() int {
+	const markSize = 32
+	if q.ackBuffer == nil {
+		return 0
+	}
+	return len(q.frames) + markSize*len(q.marks)
+}
 
 // beginAck returns the slice to append an answer to and pass to ack.
 func (s *session) beginAck() []byte {
@@ -113,7 +125,7 @@ func (s *session) releaseAcks() {
 	}
 	switch {
 	case len(q.marks) == 0:
-		if cap(q.frames) <= maxKeptBuffer {
+		if cap(q.frames) <= maxKeptAcks {
 			ackBuffers.Put(q.ackBuffer)
 		}
 		q.ackBuffer = nil

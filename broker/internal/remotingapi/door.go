@@ -6,12 +6,12 @@ import (
 	"context"
 	"net/netip"
 	"sync"
-	"sync/atomic"
 
 	"github.com/rs/zerolog"
 
 	"github.com/rocketlet/rocketlet/broker/internal/core"
 	"github.com/rocketlet/rocketlet/remoting"
+	"github.com/rocketlet/rocketlet/store"
 )
 
 // Host is the broker around the door.
@@ -26,12 +26,8 @@ type Host interface {
 	Reconfigure(ctx context.Context, changes map[string]string) error
 }
 
-const (
-	// maxOffLoop caps the requests that are being served off the event loop, over all connections.
-	maxOffLoop = 16384
-	// maxDiskReads caps the pulls that wait for the disk at once. Others wait their turn.
-	maxDiskReads = 8
-)
+// maxDiskReads caps the pulls and pops that wait for the disk at once. Others wait their turn.
+const maxDiskReads = 8
 
 // Door serves remoting connections.
 type Door struct {
@@ -41,15 +37,15 @@ type Door struct {
 
 	started    int64
 	workspaces sync.Pool
-	heldPulls  atomic.Int64
-	offLoop    atomic.Int64
 	diskReads  chan struct{}
+	building   chan struct{}
 	running    sync.WaitGroup
 }
 
 // New returns a door to the core.
 func New(c *core.Core, host Host, logger zerolog.Logger) *Door {
-	d := &Door{core: c, host: host, logger: logger, started: c.Now().UnixMilli(), diskReads: make(chan struct{}, maxDiskReads)}
+	d := &Door{core: c, host: host, logger: logger, started: c.Now().UnixMilli(),
+		diskReads: make(chan struct{}, maxDiskReads), building: make(chan struct{}, maxLargeAnswers)}
 	d.workspaces.New = func() any { return &workspace{sender: c.Producers.NewSender()} }
 	return d
 }
@@ -57,6 +53,7 @@ func New(c *core.Core, host Host, logger zerolog.Logger) *Door {
 // Open starts a connection's session.
 func (d *Door) Open(conn *remoting.Conn) remoting.Session {
 	s := &session{door: d, core: d.core, conn: conn}
+	s.turns.taken, s.turns.room = make(chan struct{}, 1), make(store.Signal, 1)
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.client = d.core.Clients.Connect(s, conn.RemoteAddr())
 	return s

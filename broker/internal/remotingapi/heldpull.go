@@ -9,13 +9,13 @@ import (
 
 	"github.com/rocketlet/rocketlet/broker/internal/clients"
 	"github.com/rocketlet/rocketlet/broker/internal/consume"
+	"github.com/rocketlet/rocketlet/broker/internal/filter"
 	"github.com/rocketlet/rocketlet/broker/internal/refusal"
 	"github.com/rocketlet/rocketlet/remoting"
 )
 
 const (
 	maxHeldPerConnection = 32768
-	maxHeldPulls         = 200_000
 	// maxUnsentForPulls puts off a connection's pulls until it has read what it was sent.
 	maxUnsentForPulls = 256 << 10
 	maxStrayGroups    = 1024
@@ -44,6 +44,29 @@ type pullSet struct {
 	mu    sync.Mutex
 	kept  map[*pull]struct{}
 	woken []*pull
+	// filters counts the kept pulls that use each. Pulls share them as a rule, but need not.
+	filters map[*filter.Filter]int
+	bytes   atomic.Int64
+}
+
+func (set *pullSet) footprint() int {
+	return int(set.bytes.Load()) + len(set.lastOwn.Expression) + set.lastOwn.Filter.Footprint() + strayCost*len(set.strays)
+}
+
+// count adds a kept pull to the footprint, or with a change of -1 takes it off. It needs the lock.
+func (set *pullSet) count(p *pull, change int) {
+	size := heldPullCost
+	if f := p.Filter(); f != nil {
+		before := set.filters[f]
+		if set.filters[f] += change; before == 0 {
+			size += f.Footprint()
+		} else if before+change == 0 {
+			size += f.Footprint()
+			delete(set.filters, f)
+		}
+		size += 4 * len(f.Tags())
+	}
+	set.bytes.Add(int64(change * size))
 }
 
 func (set *pullSet) noteStray(group string) {
@@ -71,6 +94,7 @@ func (p *pull) step() {
 		s.conn.Write(w.frame)
 	case !p.keep():
 	case status == consume.Cold:
+		s.conn.Account().Keep(diskReadCost)
 		s.spawn(p.readFromDisk)
 	default:
 		p.sleep()
@@ -79,12 +103,11 @@ func (p *pull) step() {
 
 func (p *pull) readFromDisk() {
 	s := p.session
-	select {
-	case s.door.diskReads <- struct{}{}:
-		defer func() { <-s.door.diskReads }()
-	case <-s.ctx.Done():
+	defer s.conn.Account().Keep(-diskReadCost)
+	if occupy(s.ctx, s.door.diskReads) != nil {
 		return
 	}
+	defer func() { <-s.door.diskReads }()
 	if s.conn.Unsent() > maxUnsentForPulls {
 		p.asleep.Store(true)
 		p.Wake()
@@ -100,19 +123,19 @@ func (p *pull) readFromDisk() {
 	s.conn.Send(w.frame)
 }
 
-// keep counts the pull against the caps and starts its time, or refuses it.
+// keep counts the pull against the cap and starts its time, or refuses it.
 func (p *pull) keep() bool {
 	if p.kept {
 		return true
 	}
 	s := p.session
 	s.pulls.mu.Lock()
-	if p.kept = len(s.pulls.kept) < maxHeldPerConnection && s.door.heldPulls.Load() < maxHeldPulls; p.kept {
+	if p.kept = len(s.pulls.kept) < maxHeldPerConnection; p.kept {
 		if s.pulls.kept == nil {
-			s.pulls.kept = map[*pull]struct{}{}
+			s.pulls.kept, s.pulls.filters = map[*pull]struct{}{}, map[*filter.Filter]int{}
 		}
 		s.pulls.kept[p] = struct{}{}
-		s.door.heldPulls.Add(1)
+		s.pulls.count(p, 1)
 	}
 	s.pulls.mu.Unlock()
 	if !p.kept {
@@ -161,7 +184,7 @@ func (p *pull) finish() {
 	defer set.mu.Unlock()
 	if _, counted := set.kept[p]; counted {
 		delete(set.kept, p)
-		p.session.door.heldPulls.Add(-1)
+		set.count(p, -1)
 	}
 }
 

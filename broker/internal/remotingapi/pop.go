@@ -36,6 +36,13 @@ func (s *session) pop(request *remoting.Command) (*remoting.Command, error) {
 	if err != nil {
 		return nil, err
 	}
+	turns := &popTurns{session: s}
+	defer turns.release()
+	asked.Turns = turns
+	if size := asked.Filter.Footprint(); size > 0 {
+		s.conn.Account().Keep(size)
+		defer s.conn.Account().Keep(-size)
+	}
 	batch, err := s.core.Pops.Receive(s.ctx, nil, asked)
 	response := success()
 	switch {

@@ -46,9 +46,11 @@ type session struct {
 	pulls   pullSet
 	checks  checkWindow
 	slow    slowRequests
+	charged charges
 
 	// Written from any goroutine.
 	offLoopRequests, offLoopBytes atomic.Int64
+	turns                         turns
 }
 
 // Handle serves a request.
@@ -83,7 +85,9 @@ func (s *session) Flush() {
 	}
 	s.releaseAcks()
 	s.runWokenPulls()
+	s.turns.room.Wake()
 	s.releaseWorkspace()
+	s.settleCharges()
 }
 
 // Close frees all that the connection held.
@@ -128,7 +132,7 @@ func (s *session) leaveLoop(request *remoting.Command, r route) {
 	for _, field := range request.Fields {
 		size += int64(len(field.Key) + len(field.Value) + 48)
 	}
-	if s.offLoopRequests.Load() >= maxOffLoopRequests || s.offLoopBytes.Load()+size > maxOffLoopBytes || s.door.offLoop.Load() >= maxOffLoop {
+	if s.offLoopRequests.Load() >= maxOffLoopRequests || s.offLoopBytes.Load()+size > maxOffLoopBytes {
 		if err := refusal.Busy.Errorf("too many requests are in progress"); !s.hangsUpOn(err, r.essential) {
 			s.reply(request, failure(err))
 		}
@@ -138,6 +142,12 @@ func (s *session) leaveLoop(request *remoting.Command, r route) {
 	request = request.Clone()
 	s.spawn(func() {
 		defer s.countOffLoop(-1, -size)
+		if largeAnswers[request.RequestCode()] {
+			if s.takeTurn(s.ctx, s.door.building) != nil {
+				return // the connection has ended
+			}
+			defer s.endTurn(s.door.building)
+		}
 		response, err := r.offLoop(s, request)
 		if err != nil {
 			if s.hangsUpOn(err, r.essential) {
@@ -154,7 +164,7 @@ func (s *session) leaveLoop(request *remoting.Command, r route) {
 func (s *session) countOffLoop(requests, bytes int64) {
 	s.offLoopRequests.Add(requests)
 	s.offLoopBytes.Add(bytes)
-	s.door.offLoop.Add(requests)
+	s.conn.Account().Keep(int(requests*offLoopCost + bytes))
 }
 
 // spawn runs work off the loop. A panic costs this connection only.

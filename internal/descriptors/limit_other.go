@@ -1,0 +1,7 @@
+//go:build !linux && !darwin
+
+package descriptors
+
+import "math"
+
+func openFileLimit() uint64 { return math.MaxUint64 }
