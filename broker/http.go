@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"net/netip"
 
+	"github.com/rocketlet/rocketlet/broker/internal/console"
 	"github.com/rocketlet/rocketlet/broker/internal/control"
 	"github.com/rocketlet/rocketlet/broker/internal/httpapi"
 	"github.com/rocketlet/rocketlet/broker/internal/inspect"
@@ -23,7 +24,7 @@ func (b *Broker) serveHTTP() (err error) {
 	if b.ports.http == nil {
 		return nil
 	}
-	options := httpapi.Options{Inspector: b.inspector, Settings: b.core.Settings}
+	options := httpapi.Options{Inspector: b.inspector, Settings: b.core.Settings, Pages: console.Pages()}
 	if b.options.Dev {
 		options.Controls = b.Controls()
 	}

@@ -58,6 +58,7 @@ var Routes = []Route{
 	read("/api/overview", "getOverview", "The broker at a glance", func(i *inspector, _ nothing) (api.Overview, error) { return i.Overview() }),
 	wait("/api/messages", "listMessages", "List, search or follow messages", (*inspector).Messages),
 	read("/api/messages/{id}", "getMessage", "One record, and what has become of it", (*inspector).Message),
+	read("/api/messages/{id}/story", "getStory", "All that has happened to a message, across its records", (*inspector).Story),
 	read("/api/transactions", "listTransactions", "Open, parked or doubted transactions, oldest first", (*inspector).Transactions),
 	read("/api/transactions/{id}", "getTransaction", "One transaction, in any state, with its history", (*inspector).Transaction),
 	read("/api/timers", "listTimers", "Pending delayed messages and retries, soonest first", (*inspector).Timers),
