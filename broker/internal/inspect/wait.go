@@ -25,7 +25,7 @@ const (
 var ErrTimeout = errors.New("timed out")
 
 // poll looks until it is done or the time is up. A look that makes progress is repeated at once.
-func poll(ctx context.Context, wait time.Duration, look func() (done, progress bool, err error)) (done bool, err error) {
+func (i *Inspector) poll(ctx context.Context, wait time.Duration, look func() (done, progress bool, err error)) (done bool, err error) {
 	deadline := time.Now().Add(wait)
 	for pause := time.Millisecond; ; pause = min(2*pause, longestPause) {
 		late := time.Now().After(deadline)
@@ -39,6 +39,8 @@ func poll(ctx context.Context, wait time.Duration, look func() (done, progress b
 		select {
 		case <-ctx.Done():
 			return false, ctx.Err()
+		case <-i.core.Store.Failed():
+			return false, i.core.Store.Err()
 		case <-time.After(pause):
 		}
 	}
@@ -55,7 +57,7 @@ func (i *Inspector) Messages(ctx context.Context, query api.MessageQuery) (page 
 	case query.Order != api.OldestFirst:
 		return page, refusal.Invalid.Errorf("wait needs order=oldest")
 	}
-	_, err = poll(ctx, wait, func() (done, progress bool, err error) {
+	_, err = i.poll(ctx, wait, func() (done, progress bool, err error) {
 		page, err = i.pageAfter(&query)
 		return len(page.Items) > 0, page.Next != "", err
 	})
@@ -80,7 +82,7 @@ func (i *Inspector) WaitForMessages(ctx context.Context, wait api.MessageWait) (
 		return found, err
 	}
 	query := api.MessageQuery{Match: wait.Match, Order: api.OldestFirst, BodyLimit: max(maxBodyLimit/count, defaultBodyLimit)}
-	done, err := poll(ctx, timeout, func() (done, progress bool, err error) {
+	done, err := i.poll(ctx, timeout, func() (done, progress bool, err error) {
 		query.Limit = count - len(found.Items)
 		page, err := i.pageAfter(&query)
 		found.Items = append(found.Items, page.Items...)
@@ -119,7 +121,7 @@ func (i *Inspector) WaitForGroup(ctx context.Context, wait api.GroupWait) (group
 		return group, err
 	}
 	var lag int64
-	done, err := poll(ctx, timeout, func() (done, progress bool, err error) {
+	done, err := i.poll(ctx, timeout, func() (done, progress bool, err error) {
 		group, err = i.describeGroup(wait.Group)
 		lag = 0
 		for _, q := range group.Queues {
