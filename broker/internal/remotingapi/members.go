@@ -24,10 +24,35 @@ var (
 	starts       = map[string]clients.Start{remoting.ConsumeFromFirstOffset: clients.FromFirst, remoting.ConsumeFromTimestamp: clients.FromTimestamp}
 )
 
+// largeHeartbeat is the size from which compiling a heartbeat's filters would hold up the event loop.
+const largeHeartbeat = 64 << 10
+
 func (s *session) heartbeat(request *remoting.Command) error {
+	clear(s.pulls.strays)
+	if len(request.Body) >= largeHeartbeat {
+		s.leaveLoop(request, route{offLoop: func(s *session, request *remoting.Command) (*remoting.Command, error) {
+			position, err := s.recordHeartbeat(request)
+			s.conn.Wake() // the loop charges the budget for the subscriptions
+			return heartbeatResponse(), s.committed(position, err)
+		}})
+		return nil
+	}
+	position, err := s.recordHeartbeat(request)
+	if err == nil {
+		s.replyOnCommit(request, heartbeatResponse(), position)
+	}
+	return err
+}
+
+// heartbeatResponse says that the subscriptions changed, which makes a client keep sending them.
+func heartbeatResponse() *remoting.Command {
+	return success().WithBool("IS_SUPPORT_HEART_BEAT_V2", true).WithBool("IS_SUB_CHANGE", true)
+}
+
+func (s *session) recordHeartbeat(request *remoting.Command) (position int64, err error) {
 	var data remoting.HeartbeatData
 	if err := readLoopBody(request, &data); err != nil {
-		return err
+		return 0, err
 	}
 	beat := clients.Heartbeat{Identity: clients.Identity{ID: data.ClientID, Language: request.Language.String(), Version: request.Version}}
 	for _, producer := range data.Producers {
@@ -45,14 +70,7 @@ func (s *session) heartbeat(request *remoting.Command) error {
 		}
 		beat.Consumers = append(beat.Consumers, consumer)
 	}
-	position, err := s.core.Consumers.Heartbeat(s.client, beat)
-	if err != nil {
-		return err
-	}
-	clear(s.pulls.strays)
-	// Saying that the subscriptions changed makes a client keep sending them.
-	s.replyOnCommit(request, success().WithBool("IS_SUPPORT_HEART_BEAT_V2", true).WithBool("IS_SUB_CHANGE", true), position)
-	return nil
+	return s.core.Consumers.Heartbeat(s.client, beat)
 }
 
 func (s *session) unregister(request *remoting.Command) error {

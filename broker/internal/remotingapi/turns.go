@@ -15,9 +15,9 @@ const (
 	maxPoppedBytes = 4 << 20
 )
 
-// largeAnswers is the small requests, apart from pulls and pops, whose answers can run to megabytes.
+// largeAnswers is the requests off the loop, apart from pulls and pops, that can take megabytes to answer.
 var largeAnswers = map[remoting.RequestCode]bool{
-	remoting.QueryMessage: true, remoting.ViewMessageByID: true,
+	remoting.QueryMessage: true, remoting.ViewMessageByID: true, remoting.Heartbeat: true,
 	remoting.GetAllTopicConfig: true, remoting.GetAllSubscriptionGroupConfig: true,
 }
 
