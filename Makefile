@@ -5,7 +5,7 @@ BINARY := bin/rocketlet$(shell go env GOEXE)
 FUZZTIME ?= 10s
 ARGS ?=
 
-.PHONY: help run build test test-apache lint bench soak fuzz
+.PHONY: help run build test test-apache lint bench soak scale fuzz
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
@@ -37,6 +37,9 @@ bench: ## Measure Rocketlet beside Apache RocketMQ; ARGS=-h lists the options
 
 soak: ## Kill the broker again and again under load, and account for every message
 	cd compat-tests && go run ./soak $(ARGS)
+
+scale: ## Check memory and latency at large sizes and under overload; needs Linux and 11 GiB of disk
+	cd compat-tests && go run ./scale $(ARGS)
 
 fuzz: ## Run each fuzz target for FUZZTIME
 	@sh scripts/fuzz.sh $(FUZZTIME)
