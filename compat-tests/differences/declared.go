@@ -97,6 +97,9 @@ var (
 	ReplyBeforeHeartbeat = declare("reply-before-heartbeat",
 		"A reply cannot reach a requester that has not yet sent a heartbeat.",
 		"It goes to the connection that sent the request.")
+	ReplyPatience = declare("reply-patience",
+		"A reply to a requester that hangs is answered after 10 s, which crashes a Go v2.1.2 responder that sent it async.",
+		"It fails after 2.5 s.")
 	TraceByDefault = declare("trace-by-default",
 		"The trace topic exists only with `traceTopicEnable`.",
 		"It exists.")

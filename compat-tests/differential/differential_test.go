@@ -31,6 +31,7 @@ type side struct {
 	*raw.Conn
 	barrier string
 	halves  []*raw.Frame
+	latest  int64
 }
 
 // answer is a response without what must differ: addresses, places in the log, times and remarks.
@@ -59,14 +60,16 @@ func (s *side) ask(next step) (*remoting.Command, answer, string) {
 			}
 		}
 	}
-	mask("msgId", "indexLastUpdatePhyoffset", "indexLastUpdateTimestamp")
+	mask("msgId", "indexLastUpdatePhyoffset", "indexLastUpdateTimestamp", "popTime", "reviveQid")
 	switch request.RequestCode() {
 	case remoting.SendMessage, remoting.SendMessageV2, remoting.SendBatchMessage, remoting.EndTransaction:
 		if string(request.Field("f")) == "4" {
 			s.halves = append(s.halves, reply)
+		} else if request.RequestCode() == remoting.SendMessage {
+			s.latest = int64(reply.LogOffset())
 		}
 		s.awaitIndex()
-	case remoting.PullMessage, remoting.LitePullMessage, remoting.QueryMessage:
+	case remoting.PullMessage, remoting.LitePullMessage, remoting.QueryMessage, remoting.PopMessage, remoting.ViewMessageByID:
 		a.Records = reply.Records()
 		for i := range a.Records {
 			r := &a.Records[i]
@@ -117,7 +120,7 @@ func TestSameAnswers(t *testing.T) {
 			}
 			var sides []*side
 			for _, broker := range brokers {
-				s := &side{Conn: raw.Dial(t, broker)}
+				s := &side{Conn: raw.Dial(t, broker), latest: 1 << 50}
 				s.barrier = s.NewTopic()
 				for i, topic := range g.topics {
 					s.CreateTopic(topic, queues, nil)

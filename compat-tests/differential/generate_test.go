@@ -20,7 +20,7 @@ type generator struct {
 	topics, groups []string
 	missing        string
 	serial         int
-	faults int // in the request being drawn
+	faults         int // in the request being drawn
 }
 
 func pick[T any](g *generator, options ...T) T { return options[g.IntN(len(options))] }
@@ -153,6 +153,22 @@ func (g *generator) pull() step {
 	return fixed(pick(g, remoting.PullMessage, remoting.LitePullMessage), g.damage(header, "queueId", "queueOffset", "maxMsgNums", "sysFlag"), nil)
 }
 
+// pop has groups of its own, because the two servers keep a POP group's offset in different ways.
+func (g *generator) pop() step {
+	return fixed(remoting.PopMessage, fields{
+		"topic": g.topic(), "consumerGroup": g.rarely(pick(g, g.groups...)+"-pop", "no spaces"), "queueId": g.queue(),
+		"maxMsgNums": g.rarely(pick(g, 1, 3, 32), 33), "invisibleTime": 3600000, "pollTime": 0, "bornTime": int64(1) << 50, "initMode": 0,
+	}, nil)
+}
+
+// view asks for the latest plain message by its place in the log.
+func (g *generator) view() step {
+	topic := g.topic()
+	return func(s *side) *remoting.Command {
+		return raw.Request(remoting.ViewMessageByID, fields{"offset": s.latest, "topic": topic}, nil)
+	}
+}
+
 func (g *generator) offsets() step {
 	header := fields{"topic": g.topic(), "consumerGroup": pick(g, g.groups...), "queueId": g.IntN(queues)}
 	code := pick(g, remoting.GetMaxOffset, remoting.GetMinOffset, remoting.SearchOffsetByTimestamp, remoting.UpdateConsumerOffset, remoting.QueryConsumerOffset)
@@ -174,5 +190,5 @@ func (g *generator) lookup() step {
 
 func (g *generator) next() step {
 	g.faults = 0
-	return pick(g, g.send, g.send, g.send, g.batch, g.half, g.verdict, g.pull, g.pull, g.pull, g.pull, g.offsets, g.offsets, g.lock, g.lookup)()
+	return pick(g, g.send, g.send, g.send, g.batch, g.half, g.verdict, g.pull, g.pull, g.pull, g.pull, g.offsets, g.offsets, g.lock, g.lookup, g.pop, g.view)()
 }

@@ -127,8 +127,13 @@ func TestCrash(t *testing.T) {
 	for name, scenario := range crashScenarios {
 		verifiers[name] = scenario(t, raw.Dial(t, s.Broker))
 	}
+	last := raw.Dial(t, s.Broker)
+	overdue, due := last.NewTopic(), fromNow(time.Second)
+	sendAt(last, overdue, "x", due)
+	verifiers["a timer that falls due while the broker is down"] = func(_ *testing.T, c *raw.Conn) { c.Await(overdue, 1) }
 
 	s.Kill()
+	time.Sleep(time.Until(due))
 	s.Settings["messageDelayLevel"] = "1s 2s 1s 2s 3s"
 	s.Settings["transactionOpBatchInterval"] = "100"
 	require.NoError(t, s.Restart())

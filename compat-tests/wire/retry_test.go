@@ -118,3 +118,19 @@ func TestRequestReply(t *testing.T) {
 		require.Positive(t, pushed.Int("storeTimestamp"))
 	}
 }
+
+// A send that stays unanswered for 3 s crashes the Go client at v2.1.2.
+func TestReplyToARequesterThatHangs(t *testing.T) {
+	s, responder := begin(t)
+	id, requester := raw.Name(t), socket(t, s.Broker)
+	heartbeat := fields{"clientID": id, "producerDataSet": []fields{{"groupName": id}}, "consumerDataSet": []fields{}}
+	write(t, requester, raw.Request(remoting.Heartbeat, nil, heartbeat).AppendTo(nil))
+	read(t, requester).OK()
+
+	sent := time.Now()
+	waited := responder.Do(message{
+		Topic: s.Cluster + "_REPLY_TOPIC", Body: "pong", Props: props{"MSG_TYPE": "reply", "CORRELATION_ID": "1", "REPLY_TO_CLIENT": id},
+	}.Request(remoting.SendReplyMessage)).Is(1).Arrived.Sub(sent)
+
+	require.Equal(t, apacheSide(differences.ReplyPatience), waited > 9*time.Second, waited)
+}

@@ -126,6 +126,26 @@ func TestRegistrationsMerge(t *testing.T) {
 	require.Equal(t, "true", b.Call(remoting.QueryDataVersion, b.header, b.dataVersion()).OK().Fields["changed"])
 }
 
+func TestFirstRegistrationOfOneTopic(t *testing.T) {
+	t.Parallel()
+	b := newPretendBroker(t, untouched.Get(t).Namesrv, raw.Name(t), 0)
+	b.register(b.body(1, raw.Name(t)), nil).Is(1)
+}
+
+func TestRegistrationOfATopic(t *testing.T) {
+	t.Parallel()
+	name, topic := raw.Name(t), raw.Name(t)
+	b := newPretendBroker(t, untouched.Get(t).Namesrv, name, 0)
+	route := fields{"brokerDatas": []fields{}, "queueDatas": []fields{{"brokerName": name, "perm": 6, "readQueueNums": 5, "writeQueueNums": 5}}}
+	b.Call(remoting.RegisterTopicInNamesrv, fields{"topic": topic}, route).OK()
+	b.Lookup(topic).Is(17)
+
+	b.register(b.body(1, raw.Name(t), raw.Name(t)), nil).OK()
+	b.Call(remoting.RegisterTopicInNamesrv, fields{"topic": topic}, route).OK()
+
+	require.Equal(t, 5, b.AwaitRoute(topic, 1).QueueDatas[0].WriteQueueNums)
+}
+
 func TestRegistrationChecksum(t *testing.T) {
 	t.Parallel()
 	b := newPretendBroker(t, untouched.Get(t).Namesrv, raw.Name(t), 0)
