@@ -168,6 +168,9 @@ var (
 	SeveralFaults = declare("several-faults",
 		"A request with several faults is refused for its topic or queue first.",
 		"It is refused too, but may get the code of another of its faults.")
+	OneTopicRegistration = declare("one-topic-registration",
+		"The nameserver refuses a broker whose first registration holds exactly one topic.",
+		"It is accepted.")
 	MislabelledRegistration = declare("mislabelled-registration",
 		"The nameserver refuses a 5.x broker with `compressedRegister`, which labels its body as not compressed.",
 		"The body's first byte decides.")

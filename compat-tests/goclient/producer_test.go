@@ -14,7 +14,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rocketlet/rocketlet/compat-tests/differences"
 	"github.com/rocketlet/rocketlet/compat-tests/raw"
+	"github.com/rocketlet/rocketlet/remoting"
 )
 
 func TestEveryWayToSend(t *testing.T) {
@@ -72,9 +74,17 @@ func TestRequestReply(t *testing.T) {
 		}
 		return consumer.ConsumeSuccess
 	}})
-	requester := s.producer()
+	group := raw.Name(t)
+	requester := s.producer(producer.WithGroupName(group))
+	if expect(differences.ReplyBeforeHeartbeat, true, false) {
+		broker := s.broker()
+		s.send(requester, primitive.NewMessage(broker.NewTopic(), []byte("to meet the broker")))
+		raw.Eventually(t, "the requester's heartbeat", func() bool {
+			return broker.Call(remoting.GetProducerConnectionList, raw.Fields{"producerGroup": group}, nil).Code == 0
+		})
+	}
 
-	// The first is the producer's first act. The second gets a reply that is flagged as compressed and is not.
+	// On Rocketlet the first is the producer's first act. The second gets a reply that is flagged as compressed and is not.
 	for _, body := range []string{"ping", strings.Repeat("long ", 2000)} {
 		reply, err := requester.Request(t.Context(), raw.Patience, s.message(body))
 		require.NoError(t, err)

@@ -129,7 +129,7 @@ func TestRegistrationsMerge(t *testing.T) {
 func TestFirstRegistrationOfOneTopic(t *testing.T) {
 	t.Parallel()
 	b := newPretendBroker(t, untouched.Get(t).Namesrv, raw.Name(t), 0)
-	b.register(b.body(1, raw.Name(t)), nil).Is(1)
+	b.register(b.body(1, raw.Name(t)), nil).Is(expect(differences.OneTopicRegistration, 1, 0))
 }
 
 func TestRegistrationOfATopic(t *testing.T) {
