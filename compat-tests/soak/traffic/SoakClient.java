@@ -37,7 +37,17 @@ public final class SoakClient {
     private static final String CHECK_VERDICT = "checkVerdict";
     private static final int FIRST_BODY = 6;
 
-    public static void main(String[] args) throws IOException, MQClientException {
+    public static void main(String[] args) {
+        try {
+            serve(args);
+        } catch (IOException | MQClientException | RuntimeException e) {
+            e.printStackTrace();
+            System.exit(1); // the client's threads would keep the process alive
+        }
+        System.exit(0);
+    }
+
+    private static void serve(String[] args) throws IOException, MQClientException {
         TransactionMQProducer producer = new TransactionMQProducer("java-producers");
         connect(producer, args[0]);
         producer.setTransactionListener(new CarriedVerdicts());
@@ -51,11 +61,11 @@ public final class SoakClient {
             String[] words = line.split(" ");
             threads.execute(() -> System.out.println(words[0] + " " + send(producer, words)));
         }
-        System.exit(0);
     }
 
     private static void connect(ClientConfig client, String namesrv) {
         client.setNamesrvAddr(namesrv);
+        client.setMqClientApiTimeout(30_000); // a cold JVM can spend the usual 3 s loading classes
         client.setPollNameServerInterval(1000);
         client.setHeartbeatBrokerInterval(500);
     }
