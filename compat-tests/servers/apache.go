@@ -45,6 +45,13 @@ func ApacheClasspath() (string, error) {
 const bootLine = "boot success"
 
 func (s *Server) launchApache() error {
+	if err := s.launchApacheServers(); err != nil || s.options.Proxy != ClusterProxy {
+		return err
+	}
+	return s.launchProxy()
+}
+
+func (s *Server) launchApacheServers() error {
 	classpath, err := ApacheClasspath()
 	if err != nil {
 		return err
@@ -63,7 +70,7 @@ func (s *Server) launchApache() error {
 			return err
 		}
 	}
-	if s.role != nameserverRole {
+	if s.role != nameserverRole && s.options.Proxy != LocalProxy {
 		if err := s.spawnJava("broker", "broker.BrokerStartup", classpath, s.Settings); err != nil {
 			return err
 		}
@@ -75,6 +82,11 @@ func (s *Server) launchApache() error {
 	}
 	if s.role == nameserverRole {
 		return nil
+	}
+	if s.options.Proxy == LocalProxy {
+		if err := s.launchProxy(); err != nil {
+			return err
+		}
 	}
 	return s.processes[len(s.processes)-1].Await("register", 100*time.Millisecond, func() bool {
 		if s.registered() {
@@ -92,15 +104,19 @@ func (s *Server) spawnJava(name, mainClass, classpath string, settings map[strin
 	if err != nil {
 		return err
 	}
+	_, err = s.spawnMain(name, mainClass, classpath, "-c", config)
+	return err
+}
+
+func (s *Server) spawnMain(name, mainClass, classpath string, arguments ...string) (*Process, error) {
 	args := append(s.options.JVM.Flags(), s.options.JVMFlags...)
 	if namesrvs := s.namesrvs(); len(namesrvs) > 0 {
 		// Without an address, clients inside the broker would look up an outside host.
 		args = append(args, "-Drocketmq.namesrv.addr="+strings.Join(namesrvs, ";"))
 	}
 	args = append(args, "-Drocketmq.home.dir="+s.Dir, "-Duser.home="+s.Dir,
-		"-cp", classpath, "org.apache.rocketmq."+mainClass, "-c", config)
-	_, err = s.spawn(name, "java", args...)
-	return err
+		"-cp", classpath, "org.apache.rocketmq."+mainClass)
+	return s.spawn(name, "java", append(args, arguments...)...)
 }
 
 // hurryRegistration saves the 10 s that Apache waits after a first registration that found no nameserver:

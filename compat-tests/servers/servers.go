@@ -48,6 +48,8 @@ type Options struct {
 	Dev bool
 	// Args are added to Rocketlet's command line.
 	Args []string
+	// Proxy gives Apache a gRPC port. Rocketlet always has one.
+	Proxy ProxyMode
 	// JVM sizes Apache's processes.
 	JVM JVMProfile
 	// JVMFlags are added to Apache's command lines.

@@ -51,14 +51,14 @@ func (c *call) check(m *mqpb.Message, topic *topics.Topic) error {
 	case system.GetPriority() < 0:
 		return refusal.IllegalMessage.Errorf("the priority is %d, and cannot be negative", system.GetPriority())
 	}
-	if declared, actual := declaredType(topic), typeOf(system); declared != 0 && declared != actual {
-		return refuse(mqpb.Code_MESSAGE_PROPERTY_CONFLICT_WITH_TYPE,
-			"TopicMessageType validate failed, the expected type is %s, but actual type is %s", declared, actual)
-	}
 	for _, err := range [...]error{checkLabels(system), checkProperties(m), c.checkTimes(system)} {
 		if err != nil {
 			return err
 		}
+	}
+	if declared, actual := declaredType(topic), typeOf(system); declared != 0 && declared != actual {
+		return refuse(mqpb.Code_MESSAGE_PROPERTY_CONFLICT_WITH_TYPE,
+			"TopicMessageType validate failed, the expected type is %s, but actual type is %s", declared, actual)
 	}
 	return nil
 }
