@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -47,6 +48,8 @@ func startSite(t *testing.T) site {
 func TestClients(t *testing.T) {
 	t.Parallel()
 	s := startSite(t)
+	// They mostly wait, so all run at once, however few processors there are.
+	var running sync.WaitGroup
 	for _, client := range []struct {
 		name string
 		test func(*testing.T, site)
@@ -58,11 +61,9 @@ func TestClients(t *testing.T) {
 		{"refusals", testRefusals},
 		{"differences", testDifferences},
 	} {
-		t.Run(client.name, func(t *testing.T) {
-			t.Parallel()
-			client.test(t, s)
-		})
+		running.Go(func() { t.Run(client.name, func(t *testing.T) { client.test(t, s) }) })
 	}
+	running.Wait()
 }
 
 func newName() string { return "n" + strings.ToLower(rand.Text()) }

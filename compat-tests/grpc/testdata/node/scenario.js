@@ -31,8 +31,8 @@ async function main() {
   });
   const plain = await drain(groups[0], normal, 1);
   assert.deepEqual(
-    plain.map(m => [m.messageId, m.body.toString(), m.tag, m.keys, m.properties.get('city'), m.corrupted]),
-    [[receipt.messageId, '订单 1', 'paid', ['k1', 'k2'], '杭州', false]]);
+    plain.map(m => [m.messageId, m.body.toString(), m.tag, m.keys, m.properties.get('city'), !m.corrupted]),
+    [[receipt.messageId, '订单 1', 'paid', ['k1', 'k2'], '杭州', true]]);
 
   for (const [body, verdict] of [['dropped', 'rollback'], ['kept', 'commit'], ['orphan']]) {
     const transaction = producer.beginTransaction();

@@ -31,8 +31,9 @@ class PriorityAndRecallTest extends Scenario {
         String topic = Site.topic(Site.name(), "DELAY", 2);
         Producer producer = producer(topic);
         SimpleConsumer consumer = simple(Site.group(), topic);
-        long due = System.currentTimeMillis() + 12_000;
+        long due = 0;
         for (int i = 0; i < 8; i++) {
+            due = System.currentTimeMillis() + 10_000;
             SendReceipt receipt = producer.send(message(topic, "recalled").setDeliveryTimestamp(due).build());
             assertEquals(receipt.getMessageId(), producer.recallMessage(topic, receipt.getRecallHandle()).getMessageId());
         }
