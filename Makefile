@@ -2,13 +2,14 @@ export CGO_ENABLED := 0
 
 MODULES := . compat-tests
 BINARY := bin/rocketlet$(shell go env GOEXE)
+CONSOLE := broker/internal/console
 FUZZTIME ?= 10s
 ARGS ?=
 
-.PHONY: help run build test test-apache lint bench soak scale fuzz
+.PHONY: help run build test test-apache lint bench bench-console soak scale fuzz
 
 help: ## List these targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
 
 run: build ## Start the nameserver and the broker; ARGS=--dev passes a flag
 	@exec $(BINARY) $(ARGS)
@@ -26,14 +27,21 @@ test-apache: ## Run the client suites against Apache RocketMQ; needs a JDK and M
 	@CI=true sh scripts/report-skips.sh
 	cd compat-tests && ROCKETLET_TARGET=apache go test -count=1 -p 1 -timeout 90m ./...
 
-lint: ## Vet and lint every Go module; needs golangci-lint
+lint: $(CONSOLE)/node_modules/.package-lock.json ## Check the console's types, and vet and lint every Go module; needs Node.js and golangci-lint
+	cd $(CONSOLE) && npm run --silent check
 	@for module in $(MODULES); do \
 		echo "lint $$module"; \
 		(cd $$module && go vet ./... && golangci-lint run ./...) || exit; \
 	done
 
+$(CONSOLE)/node_modules/.package-lock.json: $(CONSOLE)/package-lock.json
+	cd $(CONSOLE) && npm ci --ignore-scripts --no-audit --no-fund
+
 bench: ## Measure Rocketlet beside Apache RocketMQ; ARGS=-h lists the options
 	cd compat-tests && go run ./bench $(ARGS)
+
+bench-console: ## Time the console's requests over ten million messages; needs Chromium
+	cd compat-tests && go run ./console/bench $(ARGS)
 
 soak: ## Kill the broker again and again under load, and account for every message
 	cd compat-tests && go run ./soak $(ARGS)

@@ -6,6 +6,10 @@ if ! { command -v ip && unshare --net true; } >/dev/null 2>&1; then
 	echo "SKIPPED: the container addressing tests, which need Linux, iproute2 and root" >&2
 fi
 
+if ! command -v "${CHROMIUM:-chromium}" >/dev/null; then
+	echo "SKIPPED: the console's browser tests, which need chromium on the PATH, or CHROMIUM to name it" >&2
+fi
+
 missing=
 for program in java javac mvn; do
 	command -v "$program" >/dev/null || missing="$missing $program"
