@@ -1,6 +1,7 @@
 package java
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -18,14 +19,19 @@ import (
 
 // driver does what the scenarios of one JVM ask for through Driver.java.
 type driver struct {
-	t       *testing.T
-	started sync.Map // a nameserver's address, or a lone broker's name, to its *servers.Server
+	started sync.Map // owned servers, by a nameserver's address or a lone broker's name
+	logs    sync.Map // what the stopped ones printed
+}
+
+type owned struct {
+	*servers.Server
+	owner string
 }
 
 // startDriver returns the driver's URL.
 func startDriver(t *testing.T, shared *servers.Server) string {
-	d := &driver{t: t}
-	t.Cleanup(d.stopServers)
+	d := &driver{}
+	t.Cleanup(func() { d.finish(t) })
 	mux := http.NewServeMux()
 	for name, action := range map[string]func(url.Values) (string, error){
 		"differs":       differs,
@@ -33,6 +39,7 @@ func startDriver(t *testing.T, shared *servers.Server) string {
 		"start-cluster": d.startCluster,
 		"kill":          d.onServer(func(s *servers.Server) error { s.Kill(); return nil }),
 		"restart":       d.onServer((*servers.Server).Restart),
+		"stop":          d.stop,
 		"go-send":       goClient{shared.Namesrv}.send,
 		"go-consume":    goClient{shared.Namesrv}.consume,
 	} {
@@ -74,19 +81,19 @@ func (d *driver) startPair(form url.Values) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	d.started.Store(pair.Namesrv, pair)
+	d.keep(form, pair.Namesrv, pair)
 	return pair.Namesrv, nil
 }
 
 // startCluster starts broker-a and broker-b under two nameservers.
-func (d *driver) startCluster(url.Values) (string, error) {
+func (d *driver) startCluster(form url.Values) (string, error) {
 	var namesrvs []string
 	for range 2 {
 		namesrv, err := servers.StartNameserver(servers.Options{})
 		if err != nil {
 			return "", err
 		}
-		d.started.Store(namesrv.Namesrv, namesrv)
+		d.keep(form, namesrv.Namesrv, namesrv)
 		namesrvs = append(namesrvs, namesrv.Namesrv)
 	}
 	for _, name := range []string{"broker-a", "broker-b"} {
@@ -94,9 +101,14 @@ func (d *driver) startCluster(url.Values) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		d.started.Store(name, broker)
+		d.keep(form, name, broker)
 	}
 	return strings.Join(namesrvs, ";"), nil
+}
+
+// keep notes a server under a name, for the scenario that asked for it.
+func (d *driver) keep(form url.Values, name string, server *servers.Server) {
+	d.started.Store(name, owned{server, form.Get("owner")})
 }
 
 func (d *driver) onServer(act func(*servers.Server) error) func(url.Values) (string, error) {
@@ -105,18 +117,30 @@ func (d *driver) onServer(act func(*servers.Server) error) func(url.Values) (str
 		if !ok {
 			return "", fmt.Errorf("no server %q was started", form.Get("server"))
 		}
-		return "", act(server.(*servers.Server))
+		return "", act(server.(owned).Server)
 	}
 }
 
-func (d *driver) stopServers() {
+// stop ends the servers of one scenario, or all that are left if the form names none.
+func (d *driver) stop(form url.Values) (string, error) {
+	var errs []error
 	for name, value := range d.started.Range {
-		server := value.(*servers.Server)
-		if d.t.Failed() {
-			d.t.Logf("%s printed:\n%s", name, server.Logs())
+		if server := value.(owned); !form.Has("owner") || server.owner == form.Get("owner") {
+			d.started.Delete(name)
+			d.logs.Store(name, server.Logs())
+			errs = append(errs, server.Stop())
 		}
-		if err := server.Stop(); err != nil {
-			d.t.Error(err)
+	}
+	return "", errors.Join(errs...)
+}
+
+func (d *driver) finish(t *testing.T) {
+	if _, err := d.stop(nil); err != nil {
+		t.Error(err)
+	}
+	if t.Failed() {
+		for name, logs := range d.logs.Range {
+			t.Logf("%s printed:\n%s", name, logs)
 		}
 	}
 }

@@ -17,7 +17,7 @@ import org.junit.jupiter.api.Test;
 class ClusterTest extends Scenario {
     @Test
     void clientsSpreadOverBrokersAndFailOver() throws Throwable {
-        String nameservers = Driver.call("start-cluster");
+        String nameservers = startServers("start-cluster");
         moveTo(nameservers, false);
         String topic = site.topic(2);
         for (String nameserver : nameservers.split(";")) {

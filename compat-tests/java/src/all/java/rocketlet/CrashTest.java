@@ -37,7 +37,7 @@ class CrashTest extends Scenario {
 
     @Test
     void nothingAcknowledgedIsLostOrPublishedTwice() throws Throwable {
-        String nameserver = Driver.call("start-pair");
+        String nameserver = startServers("start-pair");
         moveTo(nameserver, false);
         topic = site.topic(4);
         producer = transactional(

@@ -107,6 +107,9 @@ class TransactionTest extends Scenario {
 
         int published = site.read(topic).size();
         Waits.report("60 slow transactions: %d published, %d consumed", published, inbox.all().size());
+        for (MessageExt half : checks.all()) {
+            assertEquals(List.of(topic, "key-" + text(half)), List.of(half.getTopic(), half.getKeys()));
+        }
         if (apache) {
             // On the default waits, the phase of Apache's 30 s scan decides how many are checked at all.
             assertTrue(Waits.DEFAULTS || published > 60, "Apache published no duplicate");
@@ -116,8 +119,6 @@ class TransactionTest extends Scenario {
         assertTexts(texts, inbox.all());
         for (String text : texts) {
             assertTrue(texts(checks.all()).contains(text), text + " was never checked");
-            assertEquals("key-" + text, checks.get(text).getKeys());
-            assertEquals(topic, checks.get(text).getTopic());
             assertTrue(checks.arrival(text) >= sent.get(text) + Waits.CHECK_TIMEOUT, text + " was checked early");
             long late = checks.arrival(text) - acknowledged.get(text) - Waits.CHECK_TIMEOUT;
             assertTrue(late < (Waits.DEFAULTS ? 1_000 : Waits.LATENESS), text + " was checked " + late + " ms late");

@@ -45,7 +45,7 @@ class TransportTest extends Scenario {
     @Test
     @Tag(OWN_SERVERS)
     void enforcingTlsTurnsPlainClientsAway() throws Throwable {
-        moveTo(Driver.call("start-pair", "tls", "enforcing"), true);
+        moveTo(startServers("start-pair", "tls", "enforcing"), true);
         assertTurnedAway(false);
         assertRoundTrip();
     }
@@ -53,7 +53,7 @@ class TransportTest extends Scenario {
     @Test
     @Tag(OWN_SERVERS)
     void disabledTlsTurnsTlsClientsAway() throws Throwable {
-        moveTo(Driver.call("start-pair", "tls", "disabled"), false);
+        moveTo(startServers("start-pair", "tls", "disabled"), false);
         assertTurnedAway(true);
         assertRoundTrip();
     }

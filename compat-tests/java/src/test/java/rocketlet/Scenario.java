@@ -3,6 +3,7 @@ package rocketlet;
 import static rocketlet.Waits.now;
 import static rocketlet.Waits.sleepUntil;
 
+import java.io.IOException;
 import java.util.Deque;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ConcurrentLinkedDeque;
@@ -57,6 +58,12 @@ abstract class Scenario {
 
     void afterwards(AutoCloseable cleanup) {
         cleanups.push(cleanup);
+    }
+
+    /** Has the driver start servers that end with this scenario, and returns their nameservers' addresses. */
+    String startServers(String action, String... form) throws IOException {
+        afterwards(() -> Driver.call("stop", "owner", group));
+        return Driver.call(action + "?owner=" + group, form);
     }
 
     /** Turns from the shared server to others. */
