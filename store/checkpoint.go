@@ -139,8 +139,9 @@ func (s *Store) save(snap *snapshot) error {
 
 	var err error
 	for _, seg := range s.segments.detachBefore(snap.head.start) {
-		err = errors.Join(err, seg.close(), s.folder.removeSegment(seg.number))
+		err = errors.Join(err, seg.close())
 	}
+	err = errors.Join(err, s.folder.removeSegmentsBefore(snap.head.start))
 	for _, seg := range snap.sealed {
 		err = errors.Join(err, seg.keys.save(s.folder, seg.number))
 	}

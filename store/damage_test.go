@@ -240,13 +240,17 @@ func TestACheckpointIsRebuiltAfterOlderSegmentsHaveExpired(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, running.RestateQueues())
 	update(t, running, func(tx *Tx) { tx.Expire(end) })
+	leftOver, err := os.ReadFile(s.file(1, segmentSuffix))
+	require.NoError(t, err)
 	require.NoError(t, running.Close())
 	s.loseCheckpoint(t)
+	require.NoError(t, os.WriteFile(s.file(1, segmentSuffix), leftOver, 0o600)) // as if its deletion had failed
 
 	_, err = Open(s.Options)
 	require.ErrorContains(t, err, filepath.Join(s.Dir, checkpointDir)+" is corrupt: it is missing")
 	report, _ := s.repair(t)
 	require.True(t, report.RebuiltCheckpoint)
+	require.Len(t, report.Damage, 1)
 	require.Empty(t, report.LostMessages)
 	running = open(t, s.Options)
 	last, _, err := running.Get([]byte("last"))

@@ -134,6 +134,17 @@ func (f folder) segmentNumbers() ([]int64, error) {
 	return numbers, err
 }
 
+// removeSegmentsBefore stops at the first error, so that what is left has no gap.
+func (f folder) removeSegmentsBefore(position int64) error {
+	numbers, err := f.segmentNumbers()
+	for _, number := range numbers {
+		if err == nil && number<<segmentBits < position {
+			err = f.removeSegment(number)
+		}
+	}
+	return err
+}
+
 func (f folder) removeSegment(number int64) error {
 	for _, suffix := range []string{keysSuffix, segmentSuffix} {
 		if err := f.fs.Remove(f.segmentPath(number, suffix)); err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -61,6 +61,9 @@ func (v *survey) mendFiles() error {
 			return err
 		}
 	}
+	if err := f.removeSegmentsBefore(v.head.start); err != nil {
+		return err
+	}
 	for _, path := range v.badKeyFiles {
 		if err := f.fs.Remove(path); err != nil {
 			return err

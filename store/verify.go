@@ -32,6 +32,8 @@ type survey struct {
 	head           checkpointHead
 	checkpointLost bool
 	flaws          []flaw
+	expired        int64 // the log says that it starts here
+	first          int64 // the number of the oldest segment
 	badKeyFiles    []string
 
 	index     uint64 // of the last intact batch
@@ -98,6 +100,7 @@ func (v *survey) readCheckpoint() error {
 	}
 	err = errors.Join(err, malformed, saved.close())
 	if damage, ok := errors.AsType[*CorruptionError](err); ok {
+		v.head = checkpointHead{}
 		v.loseCheckpoint(damage)
 		return nil
 	}
@@ -105,11 +108,11 @@ func (v *survey) readCheckpoint() error {
 }
 
 func (v *survey) loseCheckpoint(damage *CorruptionError) {
-	v.head, v.checkpointLost, v.Damage = checkpointHead{}, true, append(v.Damage, damage)
+	v.checkpointLost, v.Damage = true, append(v.Damage, damage)
 }
 
 func (v *survey) readLog() error {
-	f := v.store.folder
+	f, checkpointDamage := v.store.folder, v.Damage
 	numbers, err := f.segmentNumbers()
 	if err != nil {
 		return err
@@ -124,10 +127,18 @@ func (v *survey) readLog() error {
 		covered[described.Start>>segmentBits] = described.Bytes
 	}
 	for _, number := range slices.Sorted(maps.Keys(covered)) {
-		v.Segments++
+		if v.Segments++; v.Segments == 1 {
+			v.first = number
+		}
 		if err := errors.Join(v.readSegment(number, covered[number]), v.readKeyFile(number)); err != nil {
 			return err
 		}
+	}
+	if v.head.index == 0 && v.head.start < v.expired && len(v.flaws) > 0 {
+		// Without a checkpoint only the log says what has expired. Files that outlived their
+		// deletion are no part of it: a rebuild from them would bring back what is settled.
+		*v = survey{Report: Report{Damage: checkpointDamage}, store: v.store, checkpointLost: checkpointDamage != nil, head: checkpointHead{start: v.expired}}
+		return v.readLog()
 	}
 	for i, flaw := range v.flaws {
 		damage := &CorruptionError{File: f.segmentPath(flaw.segment, segmentSuffix), Offset: flaw.from, Reason: flaw.reason}
@@ -161,7 +172,7 @@ func (v *survey) readSegment(number, covered int64) error {
 			return err
 		}
 		if intact {
-			if v.Batches == 0 && v.head.index == 0 && header.index > 1 && len(v.flaws) == 0 && number > 0 && v.Segments == 1 {
+			if v.Batches == 0 && v.head.index == 0 && header.index > 1 && len(v.flaws) == 0 && v.first > 0 {
 				if !v.checkpointLost {
 					v.loseCheckpoint(v.store.missingCheckpoint())
 				}
@@ -170,6 +181,12 @@ func (v *survey) readSegment(number, covered int64) error {
 				note(from, from, "batches are missing before this one")
 			}
 			v.Batches++
+			_ = eachEntry(sc.data, header.position, func(kind entryKind, payload []byte, _ int64) error {
+				if kind == entryExpire && len(payload) == 8 {
+					v.expired = max(v.expired, min(int64(be.Uint64(payload)), sc.start))
+				}
+				return nil
+			})
 			v.index, v.synced, v.afterFlaw = header.index, max(v.synced, header.synced), false
 			continue
 		}
