@@ -55,7 +55,8 @@ func TestMain(m *testing.M) {
 	if os.Getenv("ROCKETMQ_GO_LOG_LEVEL") == "" {
 		rlog.SetLogLevel("fatal")
 	}
-	servers.Main(m, 32)
+	// A crowd on a cold JVM runs into the client's fixed timeout of 3 s.
+	servers.Main(m, map[servers.Kind]int{servers.Rocketlet: 32, servers.Apache: 6}[servers.Target()])
 }
 
 // begin makes the test parallel on the shared server with short waits.

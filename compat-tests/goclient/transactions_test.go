@@ -73,6 +73,14 @@ func (s *scene) successor() *transactor {
 	return p
 }
 
+// drainChecked is drain for messages that a check-back committed. Apache publishes one again
+// whenever the answer to a check comes later than the next check.
+func (s *scene) drainChecked(in *inbox) []string {
+	s.Helper()
+	got := s.drain(in)
+	return expect(differences.CommitRacingCheck, slices.Compact(slices.Sorted(slices.Values(got))), got)
+}
+
 func TestCommitArrivesOnceAndRollbackNever(t *testing.T) {
 	s, _ := beginTimed(t)
 	s.createTopic(s.topic, 1)
@@ -139,7 +147,7 @@ func TestCheckBackSettlesUnknown(t *testing.T) {
 
 	p.checks.awaitBody("rollback")
 	require.False(t, in.awaitBody("commit").at.Before(p.checks.awaitBody("commit").at))
-	require.Equal(t, []string{"commit"}, s.drain(in))
+	require.Equal(t, []string{"commit"}, s.drainChecked(in))
 }
 
 func TestAnotherProducerIsAsked(t *testing.T) {
@@ -152,7 +160,7 @@ func TestAnotherProducerIsAsked(t *testing.T) {
 	s.successor().checks.awaitBody("orphan")
 
 	in.awaitBody("orphan")
-	require.Equal(t, []string{"orphan"}, s.drain(in))
+	require.Equal(t, []string{"orphan"}, s.drainChecked(in))
 }
 
 func TestProducerThatConnectsMuchLater(t *testing.T) {
@@ -171,7 +179,7 @@ func TestProducerThatConnectsMuchLater(t *testing.T) {
 
 	want := expect(differences.ChecksWithoutProducer, []string{"fresh"}, []string{"fresh", "orphan"})
 	in.await(len(want))
-	require.ElementsMatch(t, want, s.drain(in))
+	require.ElementsMatch(t, want, s.drainChecked(in))
 }
 
 func TestDelaysAreNeverEarly(t *testing.T) {
@@ -210,7 +218,7 @@ func TestEveryKindOfMessageOnANewTopic(t *testing.T) {
 	for _, d := range in.await(5) {
 		require.Equal(t, "交易", d.tags)
 	}
-	require.ElementsMatch(t, []string{"普通消息", "延时消息", "定时消息", "事务消息", "回查消息"}, s.drain(in))
+	require.ElementsMatch(t, []string{"普通消息", "延时消息", "定时消息", "事务消息", "回查消息"}, s.drainChecked(in))
 }
 
 func TestKillAndRestart(t *testing.T) {
