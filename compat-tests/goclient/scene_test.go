@@ -2,6 +2,7 @@ package goclient
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"slices"
 	"sync"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/rocketlet/rocketlet/compat-tests/raw"
 	"github.com/rocketlet/rocketlet/compat-tests/servers"
+	"github.com/rocketlet/rocketlet/remoting"
 )
 
 // scene makes the clients of one test. Each has an instance name, and so a connection, of its own.
@@ -27,6 +29,12 @@ type scene struct {
 }
 
 func newScene(t *testing.T, server *servers.Server) *scene {
+	if server.Kind == servers.Apache {
+		// A cold JVM can take longer over its first handshake and its first new topic than the client waits.
+		secure := remoting.ClientOptions{TLS: &tls.Config{InsecureSkipVerify: true}}
+		raw.DialWith(t, server.Namesrv, secure).Lookup("TBW102").OK()
+		raw.DialWith(t, server.Broker, secure).Send(raw.Message{Topic: raw.Name(t), Body: "warm-up"}).OK()
+	}
 	return &scene{T: t, server: server, namesrvs: []string{server.Namesrv}, topic: raw.Name(t), group: raw.Name(t)}
 }
 
