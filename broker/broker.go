@@ -45,6 +45,8 @@ type Broker struct {
 	remoting     *remoting.Server
 	inspector    *inspect.Inspector
 	ports        ports
+	changes      changes
+	grpcStats    func() remoting.Stats
 	failed       chan error
 
 	cleanups []func() error
@@ -62,7 +64,7 @@ func Start(options Options) (*Broker, error) {
 	b := &Broker{options: options, failed: make(chan error, 1)}
 	b.close = sync.OnceValue(b.cleanUp)
 	// Ports come first, so that a taken one leaves the data folder alone.
-	for _, step := range []func() error{b.listen, b.openCore, b.advertise, b.runCore, b.serveRemoting, b.serveGRPC, b.serveHTTP} {
+	for _, step := range []func() error{b.listen, b.openCore, b.advertise, b.runCore, b.runInspector, b.serveRemoting, b.serveGRPC, b.serveHTTP, b.serveExporter} {
 		if err := step(); err != nil {
 			_ = b.Close() // the first error is the one to show
 			return nil, err
@@ -111,7 +113,11 @@ func (b *Broker) openCore() (err error) {
 		return err
 	}
 	b.onClose(opened.Close)
-	if b.core, err = core.Load(core.Options{Store: opened, Settings: *s, Logger: b.options.Logger, Now: time.Now}); err != nil {
+	changed, err := b.restoreChanges()
+	if err != nil {
+		return err
+	}
+	if b.core, err = core.Load(core.Options{Store: opened, Settings: changed, Logger: b.options.Logger, Now: time.Now}); err != nil {
 		return err
 	}
 	return nil

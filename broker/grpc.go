@@ -30,6 +30,7 @@ func (b *Broker) serveGRPC() error {
 	door := grpcapi.Serve(grpcapi.Options{
 		Listener: descriptors.Guard(b.ports.grpc), Core: b.core, Host: host{b}, Logger: b.options.Logger, TLS: b.tls, Budget: b.options.Budget,
 	})
+	b.grpcStats = door.Stats
 	b.onClose(door.Close)
 	return nil
 }

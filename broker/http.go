@@ -2,6 +2,7 @@ package broker
 
 import (
 	"crypto/tls"
+	"maps"
 	"net/netip"
 
 	"github.com/rocketlet/rocketlet/broker/internal/console"
@@ -17,14 +18,19 @@ func (b *Broker) Inspector() *inspect.Inspector { return b.inspector }
 // Controls returns the test controls. The HTTP API has them only in test mode.
 func (b *Broker) Controls() *control.Controls { return control.New(b.core, b.inspector) }
 
-func (b *Broker) serveHTTP() (err error) {
+func (b *Broker) runInspector() error {
 	bound := addrPort(b.ports.main)
 	b.inspector = inspect.New(b.core, b.options.Dev, func() netip.AddrPort { return b.advertiser.StoreHost(bound, netip.AddrPort{}) })
 	b.background(b.inspector.Run)
+	return nil
+}
+
+func (b *Broker) serveHTTP() (err error) {
 	if b.ports.http == nil {
 		return nil
 	}
-	options := httpapi.Options{Inspector: b.inspector, Settings: b.core.Settings, Pages: console.Pages()}
+	options := httpapi.Options{Inspector: b.inspector, Settings: b.core.Settings, Access: b.core.Access, Pages: b.monitoringPages()}
+	maps.Copy(options.Pages, console.Pages())
 	if b.options.Dev {
 		options.Controls = b.Controls()
 	}

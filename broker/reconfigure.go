@@ -6,14 +6,18 @@ import (
 	"slices"
 
 	"github.com/rocketlet/rocketlet/broker/internal/refusal"
+	"github.com/rocketlet/rocketlet/broker/internal/registration"
 	"github.com/rocketlet/rocketlet/settings"
 )
 
-// Reconfigure applies the changes that are safe while running, or none of them. A new
+// Reconfigure applies the changes that are safe while running, or none of them, and keeps them for the next start. A new
 // brokerIP1 or listenPort changes what is advertised, while the socket stays put.
 func (h host) Reconfigure(ctx context.Context, changes map[string]string) error {
-	err := h.core.ChangeSettings(func(s *settings.Settings) error {
-		for _, key := range slices.Sorted(maps.Keys(changes)) {
+	h.changes.mu.Lock()
+	defer h.changes.mu.Unlock()
+	keys, trial := slices.Sorted(maps.Keys(changes)), *h.core.Settings()
+	apply := func(s *settings.Settings) error {
+		for _, key := range keys {
 			if err := changeLive(s, key, changes[key]); err != nil {
 				return err
 			}
@@ -22,7 +26,17 @@ func (h host) Reconfigure(ctx context.Context, changes map[string]string) error 
 			return refusal.Invalid.Errorf("listenPort=0 cannot be advertised")
 		}
 		return s.Validate()
-	})
+	}
+	err := apply(&trial)
+	if err == nil && trial.BrokerIP1 != h.advertiser.Host() {
+		_, err = registration.NewAdvertiser(registration.AdvertiserOptions{Host: trial.BrokerIP1})
+	}
+	if err == nil {
+		err = h.keepChanges(&trial, keys)
+	}
+	if err == nil {
+		err = h.core.ChangeSettings(apply)
+	}
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/rocketlet/rocketlet/broker/internal/registration"
 	"github.com/rocketlet/rocketlet/broker/internal/remotingapi"
 	"github.com/rocketlet/rocketlet/broker/internal/topics"
+	"github.com/rocketlet/rocketlet/internal/listen"
 	"github.com/rocketlet/rocketlet/remoting"
 	"github.com/rocketlet/rocketlet/settings"
 )
@@ -15,7 +16,7 @@ import (
 // advertise makes the broker findable through the nameservers of other processes.
 func (b *Broker) advertise() (err error) {
 	s, bound := b.core.Settings(), addrPort(b.ports.main)
-	options := registration.AdvertiserOptions{Host: s.BrokerIP1, Port: bound.Port(), Bind: bound.Addr()}
+	options := registration.AdvertiserOptions{Host: s.BrokerIP1, Port: uint16(s.ListenPort), Bind: bound.Addr()}
 	if s.GatewayIsLoopback {
 		options.Gateway = registration.DefaultGateway()
 	}
@@ -27,7 +28,12 @@ func (b *Broker) advertise() (err error) {
 	if b.options.Paired {
 		nameservers = slices.DeleteFunc(nameservers, func(address string) bool { return address == settings.Dialable(b.options.NameserverAddr) })
 	}
-	b.registrar = registration.Start(registration.Options{Nameservers: nameservers, Broker: registered{b}, Logger: b.options.Logger})
+	peerTLS, err := listen.PeerTLS(s.TLS, b.tls)
+	if err != nil {
+		return err
+	}
+	b.registrar = registration.Start(registration.Options{Nameservers: nameservers, Broker: registered{b}, Logger: b.options.Logger,
+		Client: remoting.ClientOptions{TLS: peerTLS, Sign: remoting.SignAs(s.InnerClient.Name, s.InnerClient.Secret)}})
 	b.onClose(func() error { b.registrar.Close(); return nil })
 	b.background(func(ctx context.Context) {
 		for {
@@ -105,9 +111,14 @@ func (r Routes) Address(local, remote netip.AddrPort) string {
 	return r.broker.advertiser.Address(local, remote)
 }
 
-// Topic returns a topic, which its first mention may create.
+// Topic returns a topic, which its first mention may create. Anybody may ask for a route, so under
+// access control that creates nothing but the retry topic of a known group.
 func (r Routes) Topic(name string) (remoting.TopicConfig, bool) {
-	topic := r.broker.core.Mention(name)
+	c := r.broker.core
+	topic := c.Topics.Get(name)
+	if group, isRetry := topics.RetryGroup(name); topic == nil && (!c.Access.Enabled() || isRetry && c.Groups.Get(group) != nil) {
+		topic = c.Mention(name)
+	}
 	if topic == nil {
 		return remoting.TopicConfig{}, false
 	}

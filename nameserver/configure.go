@@ -14,6 +14,7 @@ func OptionsFrom(s *config.Settings, log zerolog.Logger) (Options, error) {
 	return Options{
 		Logger:             log,
 		TLS:                tls,
+		Guard:              guardFrom(&s.Access),
 		KVConfigPath:       s.KVConfigFile(),
 		OrderMessageEnable: s.OrderMessageEnable,
 		MaxConnections:     s.MaxConnections,

@@ -7,10 +7,10 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 
+	"github.com/rocketlet/rocketlet/internal/atomicfile"
 	"github.com/rocketlet/rocketlet/remoting"
 )
 
@@ -77,34 +77,11 @@ func (kv *kvConfig) change(namespace string, edit func(map[string]string)) error
 		return fmt.Errorf("the KV config would exceed its limit of %d bytes", maxKVBytes)
 	}
 	if kv.path != "" {
-		if err := replaceFile(kv.path, data); err != nil {
+		if err := atomicfile.Replace(kv.path, data); err != nil {
 			return fmt.Errorf("saving the KV config: %w", err)
 		}
 	}
 	kv.current.Store(next)
-	return nil
-}
-
-// replaceFile leaves either the old contents or the new after a crash.
-func replaceFile(path string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path+".tmp", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(file.Name(), path); err != nil {
-		return err
-	}
-	// Not every system can sync a folder, and the new contents are in place either way.
-	if folder, err := os.Open(filepath.Dir(path)); err == nil {
-		_, _ = folder.Sync(), folder.Close()
-	}
 	return nil
 }
 

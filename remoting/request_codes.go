@@ -124,6 +124,13 @@ const (
 	BatchAckMessage                      RequestCode = 200151
 )
 
+// Rocketlet's own codes. They fit the 16 bits of a binary header, far from Apache's.
+const (
+	CheckReadiness    RequestCode = 30001
+	SettleTransaction RequestCode = 30002
+	Inspect           RequestCode = 30003
+)
+
 var requestCodeNames = map[RequestCode]string{
 	SendMessage:                          "SEND_MESSAGE",
 	PullMessage:                          "PULL_MESSAGE",
@@ -240,6 +247,9 @@ var requestCodeNames = map[RequestCode]string{
 	PopLiteMessage:                       "POP_LITE_MESSAGE",
 	LiteSubscriptionCtl:                  "LITE_SUBSCRIPTION_CTL",
 	BatchAckMessage:                      "BATCH_ACK_MESSAGE",
+	CheckReadiness:                       "ROCKETLET_CHECK_READINESS",
+	SettleTransaction:                    "ROCKETLET_SETTLE_TRANSACTION",
+	Inspect:                              "ROCKETLET_INSPECT",
 }
 
 // String returns Apache's name for the code, or its number if it has none here.

@@ -23,7 +23,9 @@ type Settings struct {
 	GRPC
 	Nameserver
 	TLS
+	Access
 	Logging
+	Metrics
 }
 
 type group interface {
@@ -46,7 +48,9 @@ func (s *Settings) groups() []group {
 		&s.GRPC,
 		&s.Nameserver,
 		&s.TLS,
+		&s.Access,
 		&s.Logging,
+		&s.Metrics,
 	}
 }
 

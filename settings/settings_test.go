@@ -95,7 +95,7 @@ func TestBadValuesNameTheKeyAndChangeNothing(t *testing.T) {
 		{"maxMessageSize", "4M", "KiB"},
 		{"topics", "a:0", "queues"},
 		{"topics", "a:1:LITE", "type"},
-		{"aclEnable", "true", "access control"},
+		{"aclEnable", "on", "true or false"},
 		{"AclEnable", "1", "access control"},
 		{"enableDLegerCommitLog", "true", "replication"},
 	} {
@@ -117,7 +117,7 @@ func TestUnknownKeys(t *testing.T) {
 		"listen_port":        "listenPort",
 		"brokerIP2":          "",
 		"deleteWhen":         "",
-		"aclEnable":          "",
+		"aclenable":          "aclEnable",
 	} {
 		s := Defaults()
 		var unknown *UnknownKeyError

@@ -30,12 +30,13 @@ type safeguard struct {
 	refusal  string
 }
 
-const noAccessControl = "Rocketlet has no access control, and will not run open when asked for it"
+// misspelled meets a key that differs from ours only in case or punctuation.
+const misspelled = "Rocketlet will not run without the access control that this asks for: spell the key as "
 
 var safeguards = map[string]safeguard{
-	"aclEnable":             {"false", noAccessControl},
-	"authenticationEnabled": {"false", noAccessControl},
-	"authorizationEnabled":  {"false", noAccessControl},
+	"aclEnable":             {"false", misspelled + "aclEnable"},
+	"authenticationEnabled": {"false", misspelled + "authenticationEnabled"},
+	"authorizationEnabled":  {"false", misspelled + "authorizationEnabled"},
 	"enableDLegerCommitLog": {"false", replicationOffer},
 	"enableControllerMode":  {"false", replicationOffer},
 	"allAckInSyncStateSet":  {"false", replicationOffer},

@@ -73,6 +73,7 @@ func Start(options Options) (*Pair, error) {
 		return nil, err
 	}
 	nameserverOptions.Listener, nameserverOptions.Local, nameserverOptions.Budget = listener, p.broker.Routes(), budget
+	nameserverOptions.Guard = p.broker.NameserverGuard()
 	if p.nameserver, err = nameserver.Start(nameserverOptions); err != nil {
 		_ = p.broker.Close() // the first error is the cause
 		return nil, err

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/rocketlet/rocketlet/cmd/rocketlet/operator"
 )
 
 // version is set by the linker for a release. Otherwise Go's build stamp stands in.
@@ -50,6 +52,7 @@ Settings keep Apache RocketMQ's names. "rocketlet help settings" lists them.`,
 		newStoreCommand(),
 		&cobra.Command{Use: "settings", Short: "Every setting, and where settings come from", Long: settingsHelp()},
 	)
+	root.AddCommand(operator.Commands()...)
 	return root
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -48,6 +49,9 @@ func (l *launch) configure(flags *pflag.FlagSet, args []string) (settings.Settin
 		if err := step(); err != nil {
 			return s, nil, err
 		}
+	}
+	if s.PlainACLFile == "" && l.configFile != "" && (s.ACLEnable || s.MigrateACL) {
+		s.PlainACLFile = filepath.Join(filepath.Dir(l.configFile), "plain_acl.yml")
 	}
 	if l.freePorts {
 		s.UseFreePorts()

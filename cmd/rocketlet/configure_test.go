@@ -107,7 +107,7 @@ func TestBadConfigFiles(t *testing.T) {
 		"storePathRootDir=/\xcf\xfb":      "storePathRootDir: the value is not UTF-8",
 		"aclEnable＝true":                  "is not key=value",
 		"export aclEnable=true":           "is not key=value",
-		"aclEnable = true # on":           "no access control",
+		"aclenable = true # on":           "spell the key as aclEnable",
 		"enableDLegerCommitLog=true":      "no replication",
 		"brokerRole=SLAVE\nbrokerId=1":    "brokerRole=SLAVE: Rocketlet has no replication",
 		strings.Repeat("#\n", 1<<20):      "larger than 1 MiB",
@@ -169,12 +169,12 @@ func TestBadCommandLines(t *testing.T) {
 	expectRefusal(t, "did you mean broker?", "brokr")
 	expectRefusal(t, `"broker.conf" is neither a command nor key=value`, "broker", "broker.conf")
 	expectRefusal(t, `command line: listenPort="x"`, "--listenPort=x")
-	expectRefusal(t, "no access control", "aclEnable=true")
+	expectRefusal(t, "needs authenticationEnabled", "authorizationEnabled=true")
 	t.Setenv("ROCKETLET_LISTEN_PORT", "x")
 	expectRefusal(t, `ROCKETLET_LISTEN_PORT: listenPort="x"`)
 	t.Setenv("ROCKETLET_LISTEN_PORT", "")
-	t.Setenv("ROCKETLET_ACL_ENABLE", "true")
-	expectRefusal(t, "no access control")
+	t.Setenv("ROCKETLET_ACLENABLE", "true")
+	expectRefusal(t, "will not run without the access control")
 }
 
 func TestPrintedConfigReadsBack(t *testing.T) {

@@ -7,8 +7,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/magiconair/properties"
-
+	"github.com/rocketlet/rocketlet/cmd/rocketlet/operator"
 	"github.com/rocketlet/rocketlet/remoting"
 )
 
@@ -26,17 +25,13 @@ func askCluster(ctx context.Context, nameserver string) (remoting.ClusterInfo, e
 	return cluster, nil
 }
 
+// askBrokerName fails if the broker is not ready. It needs no credentials.
 func askBrokerName(ctx context.Context, broker string) (string, error) {
-	body, err := probe(ctx, broker, remoting.NewRequest(remoting.GetBrokerConfig))
+	name, err := probe(ctx, broker, remoting.NewRequest(remoting.CheckReadiness))
 	if err != nil {
 		return "", fmt.Errorf("broker at %s: %w", broker, err)
 	}
-	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
-	config, err := loader.LoadBytes(body)
-	if err != nil {
-		return "", fmt.Errorf("config of the broker at %s: %w", broker, err)
-	}
-	return config.GetString("brokerName", ""), nil
+	return string(name), nil
 }
 
 // probeSend uses the topic that every broker keeps under its own name, as mqadmin's sendMsgStatus does.
@@ -51,7 +46,14 @@ func probeSend(ctx context.Context, broker, brokerName string) error {
 		WithInt("flag", 0).
 		WithInt("bornTimestamp", time.Now().UnixMilli()).
 		WithBody([]byte("health"))
-	if _, err := probe(ctx, broker, request); err != nil {
+	_, err := probe(ctx, broker, request)
+	if refused, is := errors.AsType[*remoting.ResponseError](err); is && refused.Code == remoting.NoPermission {
+		// Under access control the broker's own word has to do.
+		if _, notReady := askBrokerName(ctx, broker); notReady == nil {
+			return nil
+		}
+	}
+	if err != nil {
 		return fmt.Errorf("send to %s at %s: %w", brokerName, broker, err)
 	}
 	return nil
@@ -66,7 +68,10 @@ func probe(ctx context.Context, address string, request *remoting.Command) ([]by
 		return body, err
 	}
 	// A port that enforces TLS hangs up on plain text. The probe carries no secret, so any certificate will do.
-	body, tlsErr := call(ctx, address, &tls.Config{InsecureSkipVerify: true}, request)
+	own, tlsErr := operator.ClientCertificates("", "")
+	if tlsErr == nil {
+		body, tlsErr = call(ctx, address, &tls.Config{InsecureSkipVerify: true, Certificates: own}, request)
+	}
 	if tlsErr != nil {
 		return nil, fmt.Errorf("%w, and over TLS: %w", err, tlsErr)
 	}

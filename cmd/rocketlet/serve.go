@@ -107,6 +107,9 @@ func startBroker(s settings.Settings, log zerolog.Logger, dev bool) (*servers, e
 }
 
 func startNameserver(s settings.Settings, log zerolog.Logger) (*servers, error) {
+	if s.Authenticates() && len(s.SuperKeys()) == 0 {
+		return nil, errors.New("access control is on, so no broker could register: set innerClientAuthenticationCredentials here and on the brokers")
+	}
 	options, err := nameserver.OptionsFrom(&s, log)
 	if err != nil {
 		return nil, err

@@ -10,12 +10,14 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/rocketlet/rocketlet/broker/internal/access"
 	"github.com/rocketlet/rocketlet/broker/internal/clients"
 	"github.com/rocketlet/rocketlet/broker/internal/consume"
 	"github.com/rocketlet/rocketlet/broker/internal/groups"
 	"github.com/rocketlet/rocketlet/broker/internal/notices"
 	"github.com/rocketlet/rocketlet/broker/internal/pop"
 	"github.com/rocketlet/rocketlet/broker/internal/produce"
+	"github.com/rocketlet/rocketlet/broker/internal/rates"
 	"github.com/rocketlet/rocketlet/broker/internal/retention"
 	"github.com/rocketlet/rocketlet/broker/internal/schedule"
 	"github.com/rocketlet/rocketlet/broker/internal/timer"
@@ -27,6 +29,8 @@ import (
 
 const (
 	sweepInterval = time.Second
+	// reloadInterval is how often plain_acl.yml is looked at.
+	reloadInterval = 500 * time.Millisecond
 	// expiryInterval is how often silent clients and old locks are looked for.
 	expiryInterval = 10 * time.Second
 )
@@ -56,6 +60,8 @@ type Core struct {
 	Consumers    *consume.Consumers
 	Pops         *pop.Manager
 	Retention    *retention.Sweeper
+	Access       *access.Control
+	Rates        *rates.Meter
 
 	logger   zerolog.Logger
 	settings atomic.Pointer[settings.Settings]
@@ -98,6 +104,10 @@ func Load(options Options) (c *Core, err error) {
 		return nil, err
 	}
 	c.Retention = retention.NewSweeper(s, c.Settings, c.Now, c.Notices, c.Timers, c.Transactions)
+	if c.Access, err = access.Load(s, c.Settings(), options.Logger); err != nil {
+		return nil, err
+	}
+	c.Rates = rates.New(s, c.Topics, c.Offsets, c.Now)
 	return c, c.declareTopics()
 }
 
@@ -124,6 +134,8 @@ func (c *Core) Run(ctx context.Context) {
 	running.Go(func() { c.Scheduler.Run(ctx) })
 	running.Go(func() { c.Transactions.Run(ctx) })
 	running.Go(func() { every(ctx, expiryInterval, c.expireClients) })
+	running.Go(func() { every(ctx, rates.Interval, c.Rates.Sample) })
+	running.Go(func() { every(ctx, reloadInterval, c.Access.Reload) })
 	var lastFailure string
 	every(ctx, sweepInterval, func() {
 		c.Producers.Space.Recheck()

@@ -12,10 +12,6 @@ import (
 	"github.com/rocketlet/rocketlet/internal/mqpb"
 )
 
-// Guard authenticates a caller and authorises what it asks for, before anything is read or created.
-// It sees every call, and each Settings on a Telemetry stream. An error is answered with UNAUTHORIZED.
-type Guard func(Caller, Access) error
-
 // Caller is who makes a call.
 type Caller struct {
 	ClientID string
@@ -65,8 +61,8 @@ func (c *call) admit(access Access) error {
 	if strings.TrimSpace(c.ClientID) == "" {
 		return refuse(mqpb.Code_CLIENT_ID_REQUIRED, "client id cannot be empty: set the header x-mq-client-id")
 	}
-	if guard := c.door.options.Guard; guard != nil {
-		if err := guard(c.Caller, access); err != nil {
+	if c.core.Access.Enabled() {
+		if err := c.authorize(access); err != nil {
 			return refuse(mqpb.Code_UNAUTHORIZED, "%v", err)
 		}
 	}

@@ -3,6 +3,7 @@ package grpcapi
 import (
 	"fmt"
 	"runtime/debug"
+	"sync/atomic"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -10,6 +11,7 @@ import (
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/rocketlet/rocketlet/broker/internal/access"
 	"github.com/rocketlet/rocketlet/broker/internal/core"
 	"github.com/rocketlet/rocketlet/broker/internal/refusal"
 	"github.com/rocketlet/rocketlet/internal/mqpb"
@@ -21,6 +23,7 @@ const untrackedSize = 4 << 10
 
 // call is one RPC in progress.
 type call struct {
+	signer atomic.Pointer[access.Caller] // under access control, once it is admitted
 	Caller
 	door   *Door
 	core   *core.Core

@@ -49,7 +49,7 @@ type Host interface {
 	AskBroker(ctx context.Context, address string, request *remoting.Command) (*remoting.Command, error)
 }
 
-// Options configure Serve. Guard and MaxCalls are optional.
+// Options configure Serve. MaxCalls is optional.
 type Options struct {
 	// Listener is closed with the door.
 	Listener net.Listener
@@ -59,7 +59,6 @@ type Options struct {
 	// TLS must have its Load set.
 	TLS    remoting.TLSOptions
 	Budget *remoting.Budget
-	Guard  Guard
 	// MaxCalls caps the calls in progress over all connections, apart from Telemetry streams.
 	MaxCalls int
 }

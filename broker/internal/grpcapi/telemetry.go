@@ -191,7 +191,7 @@ func (s *session) CheckTransaction(half *message.Record) bool {
 		return false
 	}
 	t := s.streams[len(s.streams)-1]
-	if len(t.checks) == maxQueuedChecks || t.checkBytes.Load() > maxQueuedCheckBytes {
+	if !t.mayBeChecked(half.Topic) || len(t.checks) == maxQueuedChecks || t.checkBytes.Load() > maxQueuedCheckBytes {
 		return false
 	}
 	encoded := half.Append(nil)

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/rocketlet/rocketlet/api"
+	"github.com/rocketlet/rocketlet/broker/internal/access"
 	"github.com/rocketlet/rocketlet/broker/internal/control"
 	"github.com/rocketlet/rocketlet/broker/internal/inspect"
 	"github.com/rocketlet/rocketlet/broker/internal/refusal"
@@ -27,9 +28,8 @@ type Options struct {
 	// Controls is nil outside test mode.
 	Controls *control.Controls
 	Settings func() *settings.Settings
-	// Authorize, if set, is asked before each route. A [StatusError] or a refusal becomes the answer.
-	Authorize func(w http.ResponseWriter, r *http.Request, route Route, scope Scope) error
-	// Pages serves what lies outside /api/, by [http.ServeMux] pattern, behind the same check of the host name.
+	Access   *access.Control
+	// Pages serves what lies outside /api/, by [http.ServeMux] pattern, behind the same checks of host name and credentials.
 	Pages map[string]http.Handler
 }
 
@@ -62,8 +62,10 @@ func (d *door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header.Set("Cross-Origin-Resource-Policy", "same-origin")
 	err := d.checkHost(r)
 	if err == nil && !strings.HasPrefix(r.URL.Path, "/api/") {
-		d.pages.ServeHTTP(w, r)
-		return
+		if err = d.admitToPage(w, r); err == nil {
+			d.pages.ServeHTTP(w, r)
+			return
+		}
 	}
 	var response any
 	if err == nil {
@@ -86,6 +88,10 @@ func (d *door) answer(w http.ResponseWriter, r *http.Request) (any, error) {
 	if err := checkOrigin(r); err != nil {
 		return nil, err
 	}
+	caller, err := d.identify(w, r)
+	if err != nil {
+		return nil, err
+	}
 	route, err := findRoute(w, r)
 	if err != nil {
 		return nil, err
@@ -95,8 +101,8 @@ func (d *door) answer(w http.ResponseWriter, r *http.Request) (any, error) {
 	}
 	r.Body = http.MaxBytesReader(w, r.Body, 2*int64(d.Settings().MaxMessageSize)+bodyAllowance)
 	request, err := route.bind(r)
-	if err == nil && d.Authorize != nil {
-		err = d.Authorize(w, r, route, route.Scope(request))
+	if err == nil {
+		err = d.authorize(caller, route, route.Scope(request))
 	}
 	if err != nil {
 		return nil, err

@@ -55,3 +55,6 @@ func (r *Registrar) workingClients() (clients []*remoting.Client) {
 	}
 	return clients
 }
+
+// Registered reports whether a nameserver took the latest registration that was tried.
+func (r *Registrar) Registered() bool { return len(r.workingClients()) > 0 }

@@ -6,10 +6,12 @@ import (
 	"context"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 
 	"github.com/rs/zerolog"
 
 	"github.com/rocketlet/rocketlet/broker/internal/core"
+	"github.com/rocketlet/rocketlet/broker/internal/inspect"
 	"github.com/rocketlet/rocketlet/remoting"
 	"github.com/rocketlet/rocketlet/store"
 )
@@ -24,6 +26,10 @@ type Host interface {
 	Announce(ctx context.Context)
 	// Reconfigure changes settings while running, all or none.
 	Reconfigure(ctx context.Context, changes map[string]string) error
+	// Ready returns why clients could not find the broker or send to it now, or nil.
+	Ready() error
+	// Inspector reads the broker's state for operators.
+	Inspector() *inspect.Inspector
 }
 
 // maxDiskReads caps the pulls and pops that wait for the disk at once. Others wait their turn.
@@ -37,6 +43,7 @@ type Door struct {
 
 	started    int64
 	workspaces sync.Pool
+	views      atomic.Int64
 	diskReads  chan struct{}
 	building   chan struct{}
 	running    sync.WaitGroup
@@ -54,6 +61,9 @@ func New(c *core.Core, host Host, logger zerolog.Logger) *Door {
 func (d *Door) Open(conn *remoting.Conn) remoting.Session {
 	s := &session{door: d, core: d.core, conn: conn}
 	s.turns.taken, s.turns.room = make(chan struct{}, 1), make(store.Signal, 1)
+	if d.core.Access.Enabled() {
+		s.guard = new(guard)
+	}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.client = d.core.Clients.Connect(s, conn.RemoteAddr())
 	return s

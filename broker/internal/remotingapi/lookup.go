@@ -70,6 +70,9 @@ func (s *session) viewMessage(request *remoting.Command) (*remoting.Command, err
 	} else if err != nil {
 		return nil, err
 	}
+	if err := s.checkRecord(request, &m.Record, read); err != nil {
+		return nil, err
+	}
 	if topic != "" && topic != string(m.Topic) && topic != string(m.Properties.Get(message.RealTopic)) {
 		return nil, refusal.Forbidden.Errorf("the message at offset %d does not belong to the topic %.255q", position, topic)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"time"
 
+	"github.com/rocketlet/rocketlet/broker/internal/access"
 	"github.com/rocketlet/rocketlet/broker/internal/clients"
 	"github.com/rocketlet/rocketlet/broker/internal/consume"
 	"github.com/rocketlet/rocketlet/broker/internal/groups"
@@ -132,7 +133,7 @@ func (s *session) sendBack(request *remoting.Command) error {
 	if err := fields.Err(); err != nil {
 		return err
 	}
-	retry := func() (int64, error) {
+	retry := func(request *remoting.Command) (int64, error) {
 		if position >= 0 && position < s.core.Consumers.ClearedBefore.Load() {
 			return 0, nil // after an error the client would send its own copy, into the next test
 		}
@@ -140,14 +141,17 @@ func (s *session) sendBack(request *remoting.Command) error {
 		if err := s.core.Store.Find(&m, position); err != nil {
 			return 0, err
 		}
+		if err := s.checkRecord(request, &m.Record, access.Sub); err != nil {
+			return 0, err
+		}
 		return s.core.Producers.SendBack(&m.Record, failed)
 	}
 	if s.core.Store.Cold(position) {
-		s.leaveLoop(request, route{essential: true, offLoop: func(*session, *remoting.Command) (*remoting.Command, error) {
-			return nil, s.committed(retry())
+		s.leaveLoop(request, route{essential: true, offLoop: func(_ *session, request *remoting.Command) (*remoting.Command, error) {
+			return nil, s.committed(retry(request))
 		}})
 		return nil
 	}
-	commit, err := retry()
+	commit, err := retry(request)
 	return s.succeedOnCommit(request, commit, err)
 }

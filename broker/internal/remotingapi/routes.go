@@ -68,28 +68,49 @@ var routes = map[remoting.RequestCode]route{
 	remoting.GetSubscriptionGroupConfig:       {offLoop: (*session).groupConfig},
 	remoting.GetAllSubscriptionGroupConfig:    {offLoop: (*session).allGroupConfigs},
 
-	remoting.GetConsumerRunningInfo: {offLoop: (*session).consumerRunningInfo},
-	remoting.ConsumeMessageDirectly: {offLoop: (*session).consumeDirectly},
-	remoting.ResumeCheckHalfMessage: {offLoop: (*session).resumeChecks},
+	remoting.GetBrokerConfig:              {offLoop: (*session).brokerConfig},
+	remoting.UpdateBrokerConfig:           {offLoop: (*session).updateBrokerConfig},
+	remoting.GetBrokerRuntimeInfo:         {offLoop: (*session).runtimeInfo},
+	remoting.ViewBrokerStatsData:          {offLoop: (*session).statsData},
+	remoting.GetSystemTopicListFromBroker: {offLoop: (*session).systemTopics},
+	remoting.CleanExpiredConsumeQueue:     {offLoop: (*session).sweep},
+	remoting.DeleteExpiredCommitLog:       {offLoop: (*session).sweep},
+	remoting.CleanUnusedTopic:             {offLoop: (*session).sweep},
 
-	remoting.GetBrokerConfig:    {offLoop: (*session).brokerConfig},
-	remoting.UpdateBrokerConfig: {offLoop: (*session).updateBrokerConfig},
+	remoting.UpdateAndCreateTopicList:             {offLoop: (*session).putTopics},
+	remoting.UpdateAndCreateSubscriptionGroupList: {offLoop: (*session).putGroups},
+
+	remoting.GetConsumeStats:        {offLoop: (*session).consumeStats},
+	remoting.GetBrokerConsumeStats:  {offLoop: (*session).allConsumeStats},
+	remoting.QueryTopicConsumeByWho: {offLoop: (*session).groupsOfTopic},
+	remoting.QueryTopicsByConsumer:  {offLoop: (*session).topicsOfGroup},
+
+	remoting.GetConsumerConnectionList:       {offLoop: (*session).consumerConnections},
+	remoting.GetProducerConnectionList:       {offLoop: (*session).producerConnections},
+	remoting.GetAllProducerInfo:              {offLoop: (*session).allProducers},
+	remoting.GetConsumerRunningInfo:          {offLoop: (*session).consumerRunningInfo},
+	remoting.InvokeBrokerToGetConsumerStatus: {offLoop: (*session).consumerStatus},
+	remoting.ConsumeMessageDirectly:          {offLoop: (*session).consumeDirectly},
+
+	remoting.AuthCreateUser: {offLoop: (*session).putUser},
+	remoting.AuthUpdateUser: {offLoop: (*session).putUser},
+	remoting.AuthDeleteUser: {offLoop: (*session).deleteUser},
+	remoting.AuthGetUser:    {offLoop: (*session).showUsers},
+	remoting.AuthListUser:   {offLoop: (*session).showUsers},
+	remoting.AuthCreateACL:  {offLoop: (*session).putACL},
+	remoting.AuthUpdateACL:  {offLoop: (*session).putACL},
+	remoting.AuthDeleteACL:  {offLoop: (*session).deleteACL},
+	remoting.AuthGetACL:     {offLoop: (*session).showACLs},
+	remoting.AuthListACL:    {offLoop: (*session).showACLs},
+
+	remoting.ResumeCheckHalfMessage: {offLoop: (*session).resumeTransaction},
+	remoting.SettleTransaction:      {offLoop: (*session).settleTransaction},
+	remoting.CheckReadiness:         {offLoop: (*session).readiness},
+	remoting.Inspect:                {offLoop: (*session).inspect},
 }
 
 // ServedCodes lists the requests that the door answers, in order.
 func ServedCodes() []remoting.RequestCode { return slices.Sorted(maps.Keys(routes)) }
-
-// notServed refuses a request, by the name of its feature where users might look for it.
-func notServed(code remoting.RequestCode) *remoting.Command {
-	const lastLiteTopicCode = 200079
-	switch {
-	case code == remoting.UpdateAndCreateStaticTopic:
-		return failure(refusal.Unsupported.Errorf("static topics are not supported"))
-	case code >= remoting.PopLiteMessage && code <= lastLiteTopicCode:
-		return failure(refusal.Unsupported.Errorf("lite topics are not supported"))
-	}
-	return remoting.NotSupported(code)
-}
 
 var responseCodes = map[refusal.Kind]remoting.ResponseCode{
 	refusal.Failed:            remoting.SystemError,

@@ -39,6 +39,7 @@ type session struct {
 	client *clients.Client
 	ctx    context.Context
 	cancel context.CancelFunc
+	guard  *guard // nil with access control off
 
 	work    *workspace
 	changed bool // the store has moves of ours that nobody has flushed
@@ -55,6 +56,14 @@ type session struct {
 
 // Handle serves a request.
 func (s *session) Handle(request *remoting.Command) {
+	if s.guard != nil {
+		if err := s.admit(request); err != nil {
+			if !s.hangsUpOn(err, routes[request.RequestCode()].essential) {
+				s.reply(request, failure(err))
+			}
+			return
+		}
+	}
 	if s.core.Faults().Armed() {
 		s.serveWithFault(request, s.faultOn(request))
 	} else {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/rocketlet/rocketlet/broker/internal/rates"
 	"github.com/rocketlet/rocketlet/broker/internal/refusal"
 	"github.com/rocketlet/rocketlet/broker/internal/topics"
 	"github.com/rocketlet/rocketlet/remoting"
@@ -105,5 +106,5 @@ func (s *session) topicStats(request *remoting.Command) (*remoting.Command, erro
 		}
 		table[s.queueName(topic.Name, id)] = stats
 	}
-	return remoting.JSONResponse(map[string]any{"offsetTable": table}), nil
+	return remoting.JSONResponse(map[string]any{"offsetTable": table, "topicPutTps": s.core.Rates.PerSecond(rates.Key{Topic: topic.Name})}), nil
 }

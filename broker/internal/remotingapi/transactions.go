@@ -77,7 +77,7 @@ func (w *checkWindow) answered() {
 
 // CheckTransaction implements clients.Peer.
 func (s *session) CheckTransaction(half *message.Record) bool {
-	if s.conn.Closed() || s.conn.Unsent() > maxUnsentForChecks || !s.checks.admit() {
+	if s.conn.Closed() || s.conn.Unsent() > maxUnsentForChecks || !s.mayBeChecked(half) || !s.checks.admit() {
 		return false
 	}
 	host, body := s.storeHost(), half.Append(nil)

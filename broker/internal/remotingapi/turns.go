@@ -19,6 +19,8 @@ const (
 var largeAnswers = map[remoting.RequestCode]bool{
 	remoting.QueryMessage: true, remoting.ViewMessageByID: true, remoting.Heartbeat: true,
 	remoting.GetAllTopicConfig: true, remoting.GetAllSubscriptionGroupConfig: true,
+	remoting.GetConsumeStats: true, remoting.GetBrokerConsumeStats: true, remoting.GetAllProducerInfo: true,
+	remoting.AuthListUser: true, remoting.AuthListACL: true,
 }
 
 // turns has a connection build its large answers one at a time, and none while its peer is behind with reading. So a peer that

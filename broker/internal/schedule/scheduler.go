@@ -26,6 +26,8 @@ const (
 
 // Scheduler fires deadlines.
 type Scheduler struct {
+	Lateness Lateness
+
 	store  *store.Store
 	now    func() time.Time
 	logger zerolog.Logger
@@ -198,6 +200,8 @@ func (s *Scheduler) fireCollected(tx *store.Tx) {
 		if err := s.owners[d.Kind].Fire(tx, d); err != nil {
 			s.logger.Error().Err(err).Bytes("topic", d.Topic).Int64("id", d.ID).Msg("a deadline cannot fire, and will be tried again in a minute")
 			s.addMoved(tx, d, tx.Now()+retryMillis)
+		} else if d.Kind == Delivery {
+			s.Lateness.observe(tx.Now() - d.Due)
 		}
 	}
 }

@@ -23,6 +23,7 @@ const (
 	Offsets  Table = 'O' // group, topic, queue
 	Locks    Table = 'L' // group, topic, queue
 	Counters Table = 'N' // name
+	Users    Table = 'U' // name
 
 	Deadlines Table = 'd' // due time, id
 	Carried   Table = 'c' // position of a copy that retention made

@@ -1,0 +1,7 @@
+package store
+
+// DiskSpace returns the room left on the store's disk, and its size.
+func (s *Store) DiskSpace() (free, total int64, err error) {
+	usage, err := s.folder.fs.GetDiskUsage(s.folder.dir)
+	return int64(usage.AvailBytes), int64(usage.AvailBytes + usage.UsedBytes), err
+}
