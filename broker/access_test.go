@@ -115,7 +115,7 @@ func TestEveryHTTPRouteIsDenied(t *testing.T) {
 }
 
 // callAs makes any call from a request in JSON, and returns the code of its first answer.
-func callAs(t *testing.T, conn *grpc.ClientConn, name string, method protoreflect.MethodDescriptor, topic string) mqpb.Code {
+func callAs(t *testing.T, conn *grpc.ClientConn, name string, method protoreflect.MethodDescriptor, topic, group string) mqpb.Code {
 	const date = "20270101T000000Z"
 	mac := hmac.New(sha1.New, []byte(name+"-secret"))
 	mac.Write([]byte(date))
@@ -123,7 +123,7 @@ func callAs(t *testing.T, conn *grpc.ClientConn, name string, method protoreflec
 		"authorization", fmt.Sprintf("MQv2-HMAC-SHA1 Credential=%s, SignedHeaders=x-mq-date-time, Signature=%X", name, mac.Sum(nil))))
 	defer cancel()
 	request, response := dynamicpb.NewMessage(method.Input()), dynamicpb.NewMessage(method.Output())
-	text := bytes.ReplaceAll([]byte(`{"topic":@,"group":@,"messageQueue":{"topic":@},"messages":[{"topic":@,"body":"eA==",`+
+	text := bytes.ReplaceAll([]byte(`{"topic":@,"group":{"name":"`+group+`"},"messageQueue":{"topic":@},"messages":[{"topic":@,"body":"eA==",`+
 		`"systemProperties":{"messageId":"01","messageType":"NORMAL"}}],"settings":{"clientType":"PRODUCER","publishing":{"topics":[@]}}}`), []byte("@"), []byte(`{"name":"`+topic+`"}`))
 	require.NoError(t, protojson.UnmarshalOptions{DiscardUnknown: true}.Unmarshal(text, request))
 	stream, err := conn.NewStream(ctx, &grpc.StreamDesc{ClientStreams: true, ServerStreams: true}, fmt.Sprintf("/%s/%s", mqpb.MessagingService_ServiceDesc.ServiceName, method.Name()))
@@ -146,11 +146,19 @@ func TestEveryCallIsDenied(t *testing.T) {
 	methods := mqpb.File_internal_mqpb_messaging_proto.Services().Get(0).Methods()
 	for i := range methods.Len() {
 		for _, who := range []string{"", "stranger", "nobody", "shop"} {
-			require.Equal(t, mqpb.Code_UNAUTHORIZED, callAs(t, conn, who, methods.Get(i), "t"), "%s as %q", methods.Get(i).Name(), who)
+			require.Equal(t, mqpb.Code_UNAUTHORIZED, callAs(t, conn, who, methods.Get(i), "u", "g"), "%s as %q", methods.Get(i).Name(), who)
+		}
+		if fields := methods.Get(i).Input().Fields(); fields.ByName("group") != nil {
+			require.Equal(t, mqpb.Code_UNAUTHORIZED, callAs(t, conn, "shop", methods.Get(i), "shop", "g"), methods.Get(i).Name())
+			if fields.ByName("topic") != nil || fields.ByName("message_queue") != nil {
+				require.Equal(t, mqpb.Code_UNAUTHORIZED, callAs(t, conn, "shop", methods.Get(i), "u", "shop"), methods.Get(i).Name())
+			}
 		}
 	}
+	require.Nil(t, b.core.Topics.Get("u"))
+	require.Nil(t, b.core.Groups.Get("g"))
 	for _, name := range []protoreflect.Name{"QueryRoute", "SendMessage", "Telemetry"} {
-		require.Equal(t, mqpb.Code_OK, callAs(t, conn, "shop", methods.ByName(name), "shop"), name)
+		require.Equal(t, mqpb.Code_OK, callAs(t, conn, "shop", methods.ByName(name), "shop", "shop"), name)
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -19,50 +18,6 @@ import (
 	"github.com/rocketlet/rocketlet/internal/mqpb/mqclient"
 	"github.com/rocketlet/rocketlet/remoting/message"
 )
-
-func TestEveryCallPassesTheGuardBeforeItActs(t *testing.T) {
-	var seen atomic.Value
-	r := newRig(t, Options{Guard: func(caller Caller, access Access) error {
-		if access.Action == 0 {
-			return nil // a stream is opening
-		}
-		seen.Store(fmt.Sprintf("%s %d %v %s", caller.Header("authorization"), access.Action, access.Topics, access.Group))
-		return errors.New("not for you")
-	}})
-	c := r.dial()
-	c.Headers.Set("authorization", "key")
-	ctx, topic, group := c.Context(r.ctx), mqclient.Named("t"), mqclient.Named("g")
-	called := 0
-	expect := func(access string, err error) {
-		t.Helper()
-		called++
-		r.refused(err, mqpb.Code_UNAUTHORIZED, "not for you")
-		require.Equal(t, "key "+access, seen.Swap(""))
-	}
-	check := mqclient.Check
-	expect("3 [t] ", check(c.QueryRoute(ctx, &mqpb.QueryRouteRequest{Topic: topic, Endpoints: c.Endpoints})))
-	expect("2 [] g", check(c.Heartbeat(ctx, &mqpb.HeartbeatRequest{Group: group})))
-	expect("2 [] g", check(c.NotifyClientTermination(ctx, &mqpb.NotifyClientTerminationRequest{Group: group})))
-	expect("1 [t] ", check(c.SendMessage(ctx, &mqpb.SendMessageRequest{Messages: []*mqpb.Message{mqclient.NewMessage("t", []byte("x"))}})))
-	expect("1 [t] ", check(c.EndTransaction(ctx, &mqpb.EndTransactionRequest{Topic: topic})))
-	expect("1 [t] ", check(c.RecallMessage(ctx, &mqpb.RecallMessageRequest{Topic: topic})))
-	expect("2 [t] g", check(c.QueryAssignment(ctx, &mqpb.QueryAssignmentRequest{Topic: topic, Group: group})))
-	expect("2 [t] g", check(c.AckMessage(ctx, &mqpb.AckMessageRequest{Topic: topic, Group: group})))
-	expect("2 [t] g", check(c.ChangeInvisibleDuration(ctx, &mqpb.ChangeInvisibleDurationRequest{Topic: topic, Group: group})))
-	expect("2 [t] g", check(c.ForwardMessageToDeadLetterQueue(ctx, &mqpb.ForwardMessageToDeadLetterQueueRequest{Topic: topic, Group: group})))
-	expect("2 [t] g", check(c.SyncLiteSubscription(ctx, &mqpb.SyncLiteSubscriptionRequest{Topic: topic, Group: group})))
-	_, err := c.Receive(r.ctx, mqclient.Poll("g", "t", time.Minute, 0))
-	expect("2 [t] g", err)
-	_, _, err = c.Start(r.ctx, mqclient.Producer("t", "u"))
-	expect("1 [t u] ", err)
-	require.Equal(t, mqpb.File_internal_mqpb_messaging_proto.Services().Get(0).Methods().Len(), called)
-	_, _, err = c.Start(r.ctx, mqclient.Consumer(mqpb.ClientType_PUSH_CONSUMER, "g", "t"))
-	expect("2 [t] g", err)
-
-	require.Nil(t, r.core.Topics.Get("t"))
-	require.Nil(t, r.core.Groups.Get("g"))
-	require.Empty(t, r.core.Clients.All())
-}
 
 func TestEmptyRequestsAreRefusedWithAStatus(t *testing.T) {
 	r := newRig(t, Options{})

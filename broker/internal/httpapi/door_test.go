@@ -8,7 +8,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -18,10 +17,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/rocketlet/rocketlet/api"
-	"github.com/rocketlet/rocketlet/broker/internal/control"
 	"github.com/rocketlet/rocketlet/broker/internal/httpapi"
 	"github.com/rocketlet/rocketlet/remoting"
-	"github.com/rocketlet/rocketlet/settings"
 	"github.com/rocketlet/rocketlet/standalone"
 )
 
@@ -205,30 +202,6 @@ func TestABadRequestGetsItsCause(t *testing.T) {
 		require.Equal(t, c.status, status, "%s: %s", c.line, answer)
 		require.Contains(t, answer, c.cause, c.line)
 	}
-}
-
-func TestAuthorizeIsAskedOnEveryRouteWithItsScope(t *testing.T) {
-	var asked httpapi.Scope
-	options := httpapi.Options{Settings: func() *settings.Settings { return new(settings.Defaults()) },
-		Authorize: func(_ http.ResponseWriter, _ *http.Request, _ httpapi.Route, scope httpapi.Scope) error {
-			asked = scope
-			return &httpapi.StatusError{Status: http.StatusUnauthorized}
-		}}
-	options.Controls = new(control.Controls)
-	denied := func(line, body string) {
-		method, path, _ := strings.Cut(line, " ")
-		request, recorder := httptest.NewRequest(method, "http://localhost"+path, strings.NewReader(body)), httptest.NewRecorder()
-		request.Header.Set("Content-Type", "application/json")
-		httpapi.NewHandler(options).ServeHTTP(recorder, request)
-		require.Equal(t, http.StatusUnauthorized, recorder.Code, line)
-	}
-	for _, route := range httpapi.Routes {
-		denied(line(route), "")
-	}
-	denied("GET /api/wait/groups/g?topic=t", "")
-	require.Equal(t, httpapi.Scope{Topic: "t", Group: "g"}, asked)
-	denied("POST /api/messages", `{"topic":"t"}`)
-	require.Equal(t, httpapi.Scope{Topic: "t"}, asked)
 }
 
 func TestEnforcedTLSCoversTheAPI(t *testing.T) {
