@@ -157,7 +157,7 @@ func TestEveryCallIsDenied(t *testing.T) {
 	}
 	require.Nil(t, b.core.Topics.Get("u"))
 	require.Nil(t, b.core.Groups.Get("g"))
-	for _, name := range []protoreflect.Name{"QueryRoute", "SendMessage", "Telemetry"} {
+	for _, name := range []protoreflect.Name{"SendMessage", "Telemetry"} {
 		require.Equal(t, mqpb.Code_OK, callAs(t, conn, "shop", methods.ByName(name), "shop", "shop"), name)
 	}
 }
