@@ -31,11 +31,12 @@ func (r *run) misbehave(connections, requests int, request func(dst []byte, conn
 		return "", err
 	}
 	r.linger()
-	return fmt.Sprintf("%d cut off", r.cutOffs()), nil
+	// The log is sampled, so it can miss some.
+	if cutOff := strings.Count(r.server.Logs(), "connection cut off"); cutOff > 0 {
+		return fmt.Sprintf("At least %d cut off", cutOff), nil
+	}
+	return "None cut off", nil
 }
-
-// cutOffs is a lower bound, since the log is sampled.
-func (r *run) cutOffs() int { return strings.Count(r.server.Logs(), "connection cut off") }
 
 const (
 	largeMessages = 128
