@@ -31,6 +31,13 @@
       <version>1.14.5</version>
       <scope>test</scope>
     </dependency>
+    <!-- Before the starter, which brings other classes of the same names. -->
+    <dependency>
+      <groupId>org.apache.rocketmq</groupId>
+      <artifactId>rocketmq-client-java</artifactId>
+      <version>5.2.2</version>
+      <scope>test</scope>
+    </dependency>
     <dependency>
       <groupId>org.apache.rocketmq</groupId>
       <artifactId>rocketmq-spring-boot-starter</artifactId>

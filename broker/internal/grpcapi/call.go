@@ -2,6 +2,7 @@ package grpcapi
 
 import (
 	"fmt"
+	"runtime"
 	"runtime/debug"
 	"sync/atomic"
 
@@ -112,16 +113,22 @@ func (c *call) accept(access Access) error {
 
 // write sends an answer, and charges a large one until it has left.
 func (c *call) write(answer proto.Message) error {
-	if size := proto.Size(answer); size > untrackedSize {
-		return c.writeTracked(answer, c.conn.owe(size))
+	out := &outbound{message: answer, size: proto.Size(answer)}
+	if out.size > untrackedSize {
+		out.done = c.conn.owe(out.size)
 	}
-	return c.stream.SendMsg(answer)
+	return c.writeOut(out)
 }
 
-func (c *call) writeTracked(answer proto.Message, done func()) error {
-	err := c.stream.SendMsg(&tracked{answer, done})
-	if err != nil {
-		done()
+// writeCovered sends part of an answer that was charged as a whole. If done is set, it is called once that part has left.
+func (c *call) writeCovered(part proto.Message, done func()) error {
+	return c.writeOut(&outbound{message: part, size: proto.Size(part), done: done})
+}
+
+func (c *call) writeOut(out *outbound) error {
+	err := c.stream.SendMsg(out)
+	if err != nil && out.done != nil {
+		out.done()
 	}
 	return err
 }
@@ -151,6 +158,9 @@ func (c *call) finish() {
 func (c *call) committed(position int64, err error) error {
 	if err != nil {
 		return err
+	}
+	if c.door.calls.Load() > 1 {
+		runtime.Gosched() // the calls that are ready to run then share one write
 	}
 	return c.core.Store.Await(c.ctx, position)
 }

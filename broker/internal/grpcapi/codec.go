@@ -18,15 +18,16 @@ type inbound struct {
 	refusal error
 }
 
-// tracked is an answer that says when gRPC has written it, or given up.
-type tracked struct {
+// outbound is an answer on its way out. If done is set, it is called when gRPC has written the answer, or given up.
+type outbound struct {
 	message proto.Message
+	size    int // from proto.Size, which the message has cached
 	done    func()
 }
 
-// Get and Put make tracked the pool of its one buffer.
-func (*tracked) Get(length int) *[]byte { return new(make([]byte, length)) }
-func (t *tracked) Put(*[]byte)          { t.done() }
+// Get and Put make an outbound the pool of its one buffer.
+func (*outbound) Get(length int) *[]byte { return new(make([]byte, length)) }
+func (out *outbound) Put(*[]byte)        { out.done() }
 
 // codec is protobuf, with the hooks that the memory budget needs.
 type codec struct{}
@@ -78,25 +79,20 @@ func eachField(encoded []byte, wanted protowire.Number, visit func([]byte)) {
 }
 
 func (codec) Marshal(answer any) (mem.BufferSlice, error) {
-	t, isTracked := answer.(*tracked)
-	if isTracked {
-		answer = t.message
-	}
-	message := answer.(proto.Message)
-	size := proto.Size(message)
-	var pool mem.BufferPool = mem.DefaultBufferPool()
+	out, pool := answer.(*outbound), mem.DefaultBufferPool()
+	size := out.size
 	var buffer *[]byte
 	switch {
-	case isTracked:
+	case out.done != nil:
 		// gRPC hands a buffer back only if it is large enough to be worth pooling.
 		const pooledSize = 1<<10 + 1
-		pool, buffer = t, t.Get(max(size, pooledSize))
+		pool, buffer = out, out.Get(max(size, pooledSize))
 	case mem.IsBelowBufferPoolingThreshold(size):
 		buffer = new(make([]byte, size))
 	default:
 		buffer = pool.Get(size)
 	}
 	var err error
-	*buffer, err = proto.MarshalOptions{UseCachedSize: true}.MarshalAppend((*buffer)[:0], message)
+	*buffer, err = proto.MarshalOptions{UseCachedSize: true}.MarshalAppend((*buffer)[:0], out.message)
 	return mem.BufferSlice{mem.NewBuffer(buffer, pool)}, err
 }

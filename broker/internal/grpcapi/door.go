@@ -30,7 +30,7 @@ const (
 	connectionWindow = 4 << 20
 	maxHeaderBytes   = 16 << 10
 	// streamWorkers keep their grown stacks from call to call. Calls beyond them get a new goroutine.
-	streamWorkers = 64
+	streamWorkers = 256
 
 	handshakeTimeout = 20 * time.Second
 	pingInterval     = time.Minute

@@ -2,7 +2,7 @@ package grpcapi
 
 import (
 	"crypto/md5"
-	"fmt"
+	"encoding/hex"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -61,7 +61,7 @@ func outgoing(r *message.Record, host storeHost) *mqpb.Message {
 	if m.Body, err = inflate.Body(r, inflate.MaxBody); err != nil {
 		m.Body, system.BodyEncoding = r.Body, mqpb.Encoding_GZIP
 	}
-	system.BodyDigest = &mqpb.Digest{Type: mqpb.DigestType_MD5, Checksum: fmt.Sprintf("%X", md5.Sum(m.Body))}
+	system.BodyDigest = &mqpb.Digest{Type: mqpb.DigestType_MD5, Checksum: digest(m.Body)}
 
 	readProperties(m, r.Properties)
 	if system.MessageId == "" {
@@ -74,6 +74,11 @@ func outgoing(r *message.Record, host storeHost) *mqpb.Message {
 		system.DeadLetterQueue = &mqpb.DeadLetterQueue{Topic: validText(string(r.Properties.Get(message.RetryTopic))), MessageId: system.MessageId}
 	}
 	return m
+}
+
+func digest(body []byte) string {
+	sum := md5.Sum(body)
+	return strings.ToUpper(hex.EncodeToString(sum[:]))
 }
 
 func readProperties(m *mqpb.Message, properties message.Properties) {

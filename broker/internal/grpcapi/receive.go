@@ -58,10 +58,10 @@ func (c *call) receive() error {
 	}
 	if err != nil {
 		c.giveBack(h.receipts)
-		if err := c.stream.SendMsg(statusFrame(statusOf(err))); err != nil {
+		if err := c.write(statusFrame(statusOf(err))); err != nil {
 			return err
 		}
-		return c.stream.SendMsg(c.timeFrame())
+		return c.write(c.timeFrame())
 	}
 	if err = c.deliver(&h); err != nil {
 		c.giveBack(h.receipts)
@@ -194,7 +194,7 @@ func (s *session) endPoll() {
 // deliver charges the whole batch to the connection until its last frame has left.
 func (c *call) deliver(h *handed) (err error) {
 	paid := c.conn.owe(len(h.Records))
-	err = c.stream.SendMsg(statusFrame(statusOK))
+	err = c.write(statusFrame(statusOK))
 	host, broker, invisible := c.storeHost(), c.core.Settings().BrokerName, durationpb.New(h.invisible)
 	var r message.Record
 	for i, rest := 0, h.Records; err == nil && i < len(h.receipts); i++ {
@@ -207,14 +207,14 @@ func (c *call) deliver(h *handed) (err error) {
 		if len(m.Body) > len(r.Body) {
 			err = c.write(frame) // decompressed, it is more than was charged
 		} else {
-			err = c.stream.SendMsg(frame)
+			err = c.writeCovered(frame, nil)
 		}
 	}
 	if err != nil {
 		paid()
 		return err
 	}
-	return c.writeTracked(c.timeFrame(), paid)
+	return c.writeCovered(c.timeFrame(), paid)
 }
 
 // giveBack is for messages that the client never saw: clients act on an answer only once it is whole.
