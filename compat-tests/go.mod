@@ -10,7 +10,7 @@ require (
 	github.com/panjf2000/gnet/v2 v2.9.7
 	github.com/rocketlet/rocketlet v0.0.0
 	github.com/stretchr/testify v1.12.1
-	golang.org/x/sync v0.25.0
+	golang.org/x/sync v0.23.0
 	golang.org/x/sys v0.50.0
 	google.golang.org/grpc v1.85.0
 	google.golang.org/protobuf v1.36.12
