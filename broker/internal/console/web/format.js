@@ -34,3 +34,6 @@ export const precise = (time) => local(time).replace('T', ' ');
 
 /** Leaves out today's date. @param {string} time */
 export const clock = (time) => precise(time).replace(`${local(Date.now()).slice(0, 10)} `, '');
+
+/** Leaves out the milliseconds too. @param {string} time */
+export const roughClock = (time) => clock(time).slice(0, -4);

@@ -43,9 +43,9 @@ function start() {
 start();
 listenToKeys();
 addEventListener('hashchange', () => pulse.overview && open());
-// Views differ by mode, so the first waits for the first beat, and a restart in the other mode draws anew.
+// Views differ by mode, so the first waits for the first beat, and a restart of the broker draws anew.
 repeat(async () => {
-  const mode = pulse.overview?.mode;
+  const started = pulse.overview?.started;
   drawStatus(await beat().then(() => '', (error) => String(error.message)));
-  if (pulse.overview?.mode !== mode) open();
+  if (pulse.overview?.started !== started) open();
 });

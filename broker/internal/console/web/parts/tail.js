@@ -1,5 +1,6 @@
 // Follows a search for messages.
 import { gather, get, pageSize } from '../api.js';
+import { isDev } from '../pulse.js';
 import { previewBytes } from './message-table.js';
 
 /**
@@ -24,9 +25,13 @@ export function follow(match, cursor, signal) {
     return page;
   }
 
+  /** A test can reset the broker at any time. @param {Api.Message | undefined} shown */
+  const wasReset = async (shown) => isDev() && shown && !(await get('messages', { id: shown.offsetId, bodyLimit: 1 }, signal)).items.length;
+
   return async (paused = false) => {
     if (!page) return search();
     if (cursor || paused) return page;
+    if (await wasReset(page.items.at(-1))) return search();
     const fresh = await get('messages', { ...query, order: 'oldest', cursor: tail, limit: pageSize }, signal);
     // Once rows would fall off the end, only the broker knows where the next page starts.
     if (fresh.items.length + page.items.length > pageSize) return search();

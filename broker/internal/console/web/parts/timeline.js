@@ -1,7 +1,7 @@
 // A story's steps, in words.
 import { toItem, toList } from '../address.js';
 import { h } from '../dom.js';
-import { clock, count, duration, precise } from '../format.js';
+import { clock, count, duration, precise, roughClock } from '../format.js';
 import { rich, t } from '../text.js';
 import { badge, countdown, groupLink, topicLink } from './basics.js';
 import { icon } from './icons.js';
@@ -23,12 +23,12 @@ function tell(step) {
     topic: topicLink(step.topic ?? ''),
     group: groupLink(step.group ?? ''),
     producers: h('a', { class: 'name', href: toList('transactions', { group: step.group }) }, step.group),
-    due: step.due && precise(step.due),
+    due: step.due && h('time', { datetime: step.due, title: precise(step.due) }, roughClock(step.due)),
   };
   const level = !!step.level && [' ', badge(t('Level {n}', { n: step.level }))];
   switch (step.kind) {
-    case 'half': return ['transactions', 'info', t('Half message stored'), rich('From {producers}, for {topic}. Consumers cannot see it until it is committed.', values)];
-    case 'checked': return ['search', 'plain', t('Check {n}', { n }), rich('The broker asked a producer of {producers} for the verdict.', values)];
+    case 'half': return ['transactions', 'info', t('Half message stored'), rich('From {producers}, for {topic}. Hidden until committed.', values)];
+    case 'checked': return ['search', 'plain', t('Check {n}', { n }), rich('The broker asked a producer of {producers}.', values)];
     case 'answered': return answer(step);
     case 'parked': return ['pause', 'warn', t('Parked'), t('Its checks ran out. A commit still publishes it.')];
     case 'resumed': return ['play', 'info', t('Resumed'), t('It gets a new round of checks.')];

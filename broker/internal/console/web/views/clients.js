@@ -11,8 +11,8 @@ import { t } from '../text.js';
 const draw = (items) => table(items, (c) => `${c.address} ${c.id}`, [
   [t('Client'), (c) => [c.id ? h('strong', { class: 'name' }, c.id) : h('em', { class: 'muted' }, t('No heartbeat yet')), h('small', { class: 'muted name' }, c.address)]],
   [t('Language'), (c) => c.language && badge(c.language)],
-  [t('Consumer groups'), (c) => h('span', { class: 'links' }, c.consumerGroups?.map(groupLink)), 'wide'],
-  [t('Producer groups'), (c) => h('span', { class: 'links' }, c.producerGroups?.map((group) => h('a', { class: 'name', href: toList('transactions', { group }) }, group)))],
+  [t('Consumer groups'), (c) => h('span', { class: 'links' }, c.consumerGroups?.map(groupLink)), 'share'],
+  [t('Producer groups'), (c) => h('span', { class: 'links' }, c.producerGroups?.map((group) => h('a', { class: 'name', href: toList('transactions', { group }) }, group))), 'share'],
   [t('Heartbeat'), (c) => c.heartbeat && ago(c.heartbeat), 'number muted when'],
 ]);
 

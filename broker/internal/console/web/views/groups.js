@@ -13,10 +13,10 @@ const shownTopics = 3;
 const shownQueues = 200;
 
 /** @param {number} n @param {import('../parts/basics.js').Tone} tone */
-const unlessZero = (n, tone) => (n ? badge(count(n), tone) : h('span', { class: 'muted' }, 0));
+export const unlessZero = (n, tone) => (n ? badge(count(n), tone) : h('span', { class: 'muted' }, 0));
 
 /** @param {Api.Group} group */
-const presence = ({ members }) => (members.length ? badge(t('{n} online', { n: members.length }), 'good') : badge(t('Offline')));
+export const presence = ({ members }) => (members.length ? badge(t('{n} online', { n: members.length }), 'good') : badge(t('Offline')));
 
 /** @type {import('../sections.js').View} */
 export function groups({ query: { contains, cursor }, signal }) {
@@ -63,10 +63,13 @@ function members(all) {
   ]);
 }
 
-/** Of very many queues, those that lag most are shown. @param {Api.GroupQueue[]} all */
+/** @param {Api.GroupQueue} queue */
+const isRetry = ({ topic }) => Number(topic.startsWith('%RETRY%'));
+
+/** Retries come last. Of very many queues, those that lag most are shown. @param {Api.GroupQueue[]} all */
 function places(all) {
   const tooMany = all.length > shownQueues;
-  const shown = tooMany ? all.toSorted((a, b) => b.lag - a.lag).slice(0, shownQueues) : all;
+  const shown = tooMany ? all.toSorted((a, b) => b.lag - a.lag).slice(0, shownQueues) : all.toSorted((a, b) => isRetry(a) - isRetry(b));
   const worst = Math.max(1, ...shown.map((q) => q.lag));
   return card(t('Progress'), table(shown, (q) => `${q.topic} ${q.id}`, [
     [t('Topic'), (q) => topicLink(q.topic)],

@@ -1,6 +1,7 @@
 // Delayed messages and retries that are waiting.
 import { gather, get } from '../api.js';
-import { clock } from '../format.js';
+import { h } from '../dom.js';
+import { roughClock } from '../format.js';
 import { live } from '../live.js';
 import { badge, countdown, empty, heading, topicLink } from '../parts/basics.js';
 import { action } from '../parts/feedback.js';
@@ -25,7 +26,7 @@ export function timers({ query: { topic, cursor }, signal }) {
     [t('Message'), (timer) => summary(timer.message), 'wide'],
     [t('Topic'), (timer) => topicLink(timer.topic)],
     [t('Kind'), kind],
-    [t('Due'), (timer) => clock(timer.due).slice(0, -4), 'number muted'],
+    [t('Due'), (timer) => roughClock(timer.due), 'number muted'],
     [t('Countdown'), (timer) => countdown(timer.due), 'number when'],
     isDev() && [t('Actions'), (timer) => skipButton(timer.due, topic), 'number'],
   ]);
@@ -34,6 +35,7 @@ export function timers({ query: { topic, cursor }, signal }) {
   const steps = { '1m': t('1 minute'), '1h': t('1 hour'), '24h': t('1 day') };
   return [
     heading(t('Timers'), t('Delayed messages and retries, soonest first.'),
+      isDev() && h('span', { class: 'muted' }, t('Fast-forward')),
       isDev() && Object.entries(steps).map(([by, label]) => action([icon('forward'), label], () => fastForward({ by, topic })))),
     filters(nameField('topic')),
     live(signal, async () => paged(await gather(cursor, (paging) => get('timers', { topic, ...paging }, signal)), draw, nothing())),

@@ -11,9 +11,11 @@ import { messageTable, previewBytes } from '../parts/message-table.js';
 import { noMatch, paged, table } from '../parts/table.js';
 import { publishLink } from '../parts/test-actions.js';
 import { t } from '../text.js';
+import { presence, unlessZero } from './groups.js';
 
 const readable = 4;
 const writable = 2;
+const describedReaders = 10;
 
 /** @param {Api.Topic} topic */
 function access({ permission }) {
@@ -65,9 +67,23 @@ export const topic = ({ name, signal }) => live(signal, async () => {
         [t('Next offset'), (q) => count(q.max), 'number muted'],
       ])),
       card(t('Consumer groups'), found.groups
-        ? table(found.groups, (group) => group, [[t('Group'), groupLink, 'wide title']])
+        ? await readers(name, found.groups, signal)
         : empty('groups', t('No group reads this topic'), t('Start a consumer that subscribes to it.')))),
     card(t('Latest messages'), latest.items.length ? messageTable(latest.items)
       : empty('messages', t('No messages yet'), t('Send one from any RocketMQ client, and it appears here at once.'))),
   ];
 });
+
+/** Each group's lag takes a request, so only the first few get one. @param {string} name the topic @param {string[]} groups @param {AbortSignal} signal */
+async function readers(name, groups, signal) {
+  const answers = await Promise.allSettled(groups.slice(0, describedReaders).map((group) => get('groups/{group}', { group }, signal)));
+  const rows = groups.map((group, at) => {
+    const answer = answers.at(at);
+    return { group, found: answer?.status === 'fulfilled' && answer.value };
+  });
+  return table(rows, ({ group }) => group, [
+    [t('Group'), ({ group }) => groupLink(group), 'wide title'],
+    [t('Members'), ({ found }) => found && presence(found)],
+    [t('Lag'), ({ found }) => found && unlessZero((found.queues ?? []).reduce((lag, q) => lag + (q.topic === name ? q.lag : 0), 0), 'warn'), 'number'],
+  ]);
+}
