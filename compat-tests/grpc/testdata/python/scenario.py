@@ -39,6 +39,8 @@ def new_message(topic, body):
 def drain(group, topic, count):
     consumer = SimpleConsumer(config, group, {topic: FilterExpression()}, await_duration=1)
     consumer.startup()
+    # A simple consumer does not wait for its Settings, without which Apache fails a receive.
+    assert consumer._init_settings_event.wait(60)
     received, last = [], False
     while not last:
         last = len(received) >= count
