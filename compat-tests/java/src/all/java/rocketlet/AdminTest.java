@@ -6,6 +6,7 @@ import static rocketlet.Messages.assertRefused;
 import static rocketlet.Messages.assertTexts;
 import static rocketlet.Messages.message;
 import static rocketlet.Messages.numbered;
+import static rocketlet.Waits.eventually;
 
 import java.util.List;
 import java.util.Map;
@@ -63,6 +64,25 @@ class AdminTest extends Scenario {
         config.setConsumeEnable(true);
         site.api().createSubscriptionGroup(site.broker(), config, Waits.REQUEST);
         assertTexts(List.of("m"), consumer.pull(queue, "*", 0, 1).getMsgFoundList());
+    }
+
+    @Test
+    void runningConsumerIsListedAndQuestioned() throws Throwable {
+        String topic = site.topicWith(List.of("m"));
+        var consumer = pushConsumer(topic, "*");
+        listen(consumer).awaitExactly(List.of("m"));
+        String id = consumer.buildMQClientId();
+
+        var connections = site.api().getConsumerConnectionList(site.broker(), group, Waits.REQUEST);
+        assertEquals(List.of(id), connections.getConnectionSet().stream().map(connection -> connection.getClientId()).toList());
+        assertEquals("*", connections.getSubscriptionTable().get(topic).getSubString());
+        var running = site.api().getConsumerRunningInfo(site.broker(), group, id, false, Waits.REQUEST);
+        assertTrue(running.getMqTable().containsKey(site.queue(topic)), () -> "queues: " + running.getMqTable());
+        eventually(() -> {
+            consumer.getDefaultMQPushConsumerImpl().persistConsumerOffset();
+            var progress = site.api().getConsumeStats(site.broker(), group, topic, Waits.REQUEST).getOffsetTable().get(site.queue(topic));
+            assertEquals(List.of(1L, 1L), List.of(progress.getBrokerOffset(), progress.getConsumerOffset()));
+        });
     }
 
     @Test
