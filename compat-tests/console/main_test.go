@@ -39,15 +39,20 @@ func TestMain(m *testing.M) {
 // begin makes the test parallel, and starts a broker whose checks and retries come only when the test moves time.
 func begin(t *testing.T, dev bool) *servers.Server {
 	t.Helper()
+	return beginWith(t, servers.Options{Dev: dev, Settings: map[string]string{
+		"transactionTimeOut": "3600000", "transactionCheckInterval": "3600000", "transactionCheckMax": "2",
+		"messageDelayLevel": "1h 2h 3h 4h", "recallMessageEnable": "true",
+	}})
+}
+
+func beginWith(t *testing.T, options servers.Options) *servers.Server {
+	t.Helper()
 	if servers.Target() == servers.Apache {
 		t.Skip("the console is Rocketlet's own")
 	}
 	servers.RequireTools(t, browser.Program())
 	t.Parallel()
-	return servers.Pair(t, servers.Options{Dev: dev, Settings: map[string]string{
-		"transactionTimeOut": "3600000", "transactionCheckInterval": "3600000", "transactionCheckMax": "2",
-		"messageDelayLevel": "1h 2h 3h 4h", "recallMessageEnable": "true",
-	}})
+	return servers.Pair(t, options)
 }
 
 // user sits at one tab. A script error or a violation of the security policy fails the test.

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/rocketlet/rocketlet/compat-tests/console/browser"
+	"github.com/rocketlet/rocketlet/compat-tests/servers"
 )
 
 func TestADurableBrokerStartsEmptyAndOnlyReads(t *testing.T) {
@@ -142,4 +143,16 @@ func TestTheTestControls(t *testing.T) {
 	u.sees(".empty", "No messages yet")
 	u.open("messages/" + s.ids["accepted"])
 	u.sees(".empty", "Not found")
+}
+
+func TestTheBrowsersLoginOpensAGuardedBroker(t *testing.T) {
+	server := beginWith(t, servers.Options{Dev: true, Settings: map[string]string{
+		"authenticationEnabled": "true", "authorizationEnabled": "true", "initAuthenticationUser": `{"username":"root","password":"root-secret"}`,
+	}})
+	u := newUser(t, server, browser.Reader{})
+	u.site = "http://root:root-secret@" + server.HTTP + "/"
+	u.open("publish?topic=orders")
+	u.fill("[name=body]", "guarded")
+	u.click("button", "Publish")
+	u.readsStory("Published, with no readers", "published")
 }

@@ -1,5 +1,6 @@
 // What surrounds every view: the top bar, the sidebar and the notice that the broker is away.
 import { current, toList } from './address.js';
+import { Refusal } from './api.js';
 import { h, show } from './dom.js';
 import { compact } from './format.js';
 import { showShortcuts } from './keyboard.js';
@@ -15,7 +16,8 @@ import { t } from './text.js';
 export const main = h('main', { class: 'stack', tabindex: -1 });
 const sidebar = h('nav', { class: 'sidebar' });
 const banner = h('div', { class: 'banner', role: 'alert' });
-let trouble = '';
+/** @type {Error | null} */
+let trouble = null;
 
 /** @param {() => void} onLanguage */
 export function drawFrame(onLanguage) {
@@ -34,10 +36,11 @@ export function drawFrame(onLanguage) {
     sidebar, h('div', { class: 'page' }, banner, main), toasts);
 }
 
-/** @param {string} [failure] why the latest beat failed, or '' if it did not */
+/** @param {Error | null} [failure] why the latest beat failed, or null if it did not */
 export function drawStatus(failure = trouble) {
   trouble = failure;
-  show(banner, trouble && [icon('warning'), t('The broker does not answer, so this page may be out of date. Trying again…'), h('code', {}, trouble)]);
+  const cause = trouble instanceof Refusal ? t('The broker refused the request') : t('The broker does not answer, so this page may be out of date. Trying again…');
+  show(banner, trouble && [icon('warning'), cause, h('code', {}, trouble.message)]);
   const links = offeredSections().map(({ view, label, count, warns }) =>
     h('a', { href: toList(view), 'data-key': view, 'aria-current': view === current().view && 'page' },
       icon(view), h('span', {}, label), !!count && h('span', { class: warns ? 'count warns' : 'count' }, compact(count))));

@@ -46,6 +46,7 @@ addEventListener('hashchange', () => pulse.overview && open());
 // Views differ by mode, so the first waits for the first beat, and a restart of the broker draws anew.
 repeat(async () => {
   const started = pulse.overview?.started;
-  drawStatus(await beat().then(() => '', (error) => String(error.message)));
+  // One lost request, as when a laptop changes networks, is worth no banner.
+  drawStatus(await beat().catch(beat).then(() => null, (error) => error));
   if (pulse.overview?.started !== started) open();
 });
