@@ -67,10 +67,18 @@ func (r *Registry) Remove(c *Client) {
 	r.keepOnly(c, nil, nil)
 }
 
-// Heartbeat records what a client is doing now.
-func (r *Registry) Heartbeat(c *Client, beat Heartbeat) error {
+// Check refuses a heartbeat that is more than the registry keeps for one client.
+func (beat Heartbeat) Check() error {
 	if len(beat.ID) > maxNameLength || len(beat.Producers)+len(beat.Consumers) > maxNamesPerClient {
 		return refusal.Failed.Errorf("a heartbeat has a client id of at most %d bytes and at most %d groups", maxNameLength, maxNamesPerClient)
+	}
+	return nil
+}
+
+// Heartbeat records what a client is doing now.
+func (r *Registry) Heartbeat(c *Client, beat Heartbeat) error {
+	if err := beat.Check(); err != nil {
+		return err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -113,7 +121,7 @@ func (r *Registry) Unregister(c *Client, producerGroup, consumerGroup string) {
 // NoteProducer registers the group named in a send, which can come long before
 // the first heartbeat. Repeating the last name costs one comparison.
 func (r *Registry) NoteProducer(c *Client, group []byte) {
-	if last := c.lastProducer.Load(); last != nil && *last == string(group) {
+	if last := c.lastProducer.Load(); last != nil && *last == string(group) || len(group) > maxNameLength {
 		return
 	}
 	r.mu.Lock()
@@ -124,7 +132,7 @@ func (r *Registry) NoteProducer(c *Client, group []byte) {
 
 // NoteID registers the id that a request asks replies to go to, for the same reason.
 func (r *Registry) NoteID(c *Client, id []byte) {
-	if last := c.lastReplyID.Load(); last != nil && *last == string(id) {
+	if last := c.lastReplyID.Load(); last != nil && *last == string(id) || len(id) > maxNameLength {
 		return
 	}
 	r.mu.Lock()

@@ -43,6 +43,9 @@ func (c *Consumers) Compile(kind, expression string) (*filter.Filter, error) {
 // Heartbeat registers a client, and creates its groups and their retry topics where the settings
 // allow. A group that cannot exist is left out: its pulls say why. It returns the position to wait for.
 func (c *Consumers) Heartbeat(client *clients.Client, beat clients.Heartbeat) (int64, error) {
+	if err := beat.Check(); err != nil {
+		return 0, err
+	}
 	for _, consumer := range beat.Consumers {
 		previous := c.Clients.Membership(client, consumer.Group)
 		for topic, subscription := range consumer.Subscriptions {

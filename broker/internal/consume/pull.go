@@ -38,6 +38,7 @@ type Pull struct {
 	consumers   *Consumers
 	progress    *groups.Progress
 	selector    Selector
+	subscriber  *clients.Client // whose heartbeat chose the filter, if one did
 	requested   int64
 	maxMessages int
 	// Next is where the pull goes on: past what it has delivered or filtered out.
@@ -61,7 +62,8 @@ type Result struct {
 	Status   Status
 	Min, Max int64
 	Reset    bool
-	// Hurry means that the pull is not to be held: the next one will bring the group's offset, which somebody waits for.
+	// Hurry means that the pull is not to be held: the next one will bring a new subscription, or
+	// the group's offset, which somebody waits for.
 	Hurry bool
 }
 
@@ -97,9 +99,13 @@ func (c *Consumers) Open(request *Request) (Pull, error) {
 			}
 		})
 	}
+	var subscriber *clients.Client
+	if request.Own == nil && chosen != nil {
+		subscriber = request.Client
+	}
 	return Pull{
 		Queue: c.Store.OpenQueue(topic.Name, request.Queue), Topic: topic, Group: group,
-		consumers: c, progress: progress, selector: NewSelector(chosen),
+		consumers: c, progress: progress, selector: NewSelector(chosen), subscriber: subscriber,
 		requested: request.Offset, Next: request.Offset, maxMessages: request.MaxMessages,
 	}, err
 }
@@ -151,6 +157,10 @@ func (p *Pull) Run(dst []byte, mayBlock bool) (out []byte, result Result, err er
 		result.Status, p.Next = Moved, min(max(p.Next, result.Min), result.Max)
 		return dst, result, nil
 	}
+	if p.resubscribed() {
+		result.Status, result.Hurry = NoNew, true
+		return dst, result, nil
+	}
 
 	var count int
 	out, count, p.Next, err = p.consumers.Read(dst, Span{p.Queue, p.Next, result.Max}, p.maxMessages, &p.selector, mayBlock)
@@ -172,6 +182,15 @@ func (p *Pull) Run(dst []byte, mayBlock bool) (out []byte, result Result, err er
 		result.Status, result.Hurry = NoNew, p.progress.OffsetWanted.Swap(false)
 	}
 	return dst, result, err
+}
+
+// resubscribed reports that the pull's filter is out of date, and would pass over messages that the client now wants.
+func (p *Pull) resubscribed() bool {
+	if p.subscriber == nil {
+		return false
+	}
+	member := p.consumers.Clients.Membership(p.subscriber, p.Group.Name)
+	return member != nil && member.Subscriptions[p.Topic.Name].Filter != p.selector.filter
 }
 
 // repeat appends again those of the records from start on that a fault delivers twice.

@@ -22,6 +22,8 @@ const (
 	// maxWaiting caps the receives that are being held.
 	maxWaiting = 20_000
 
+	// maxAttemptID bounds the id, which each queue keeps.
+	maxAttemptID = 255
 	// AllQueues is the queue id that asks for any.
 	AllQueues = -1
 )
@@ -74,6 +76,9 @@ type Batch struct {
 func (m *Manager) Receive(ctx context.Context, buffer []byte, request Request) (Batch, error) {
 	if request.MaxMessages < 1 || request.MaxMessages > consume.MaxMessages {
 		return Batch{}, refusal.Invalid.Errorf("a receive asks for 1 to %d messages, not %d", consume.MaxMessages, request.MaxMessages)
+	}
+	if len(request.AttemptID) > maxAttemptID {
+		return Batch{}, refusal.Invalid.Errorf("an attempt id has at most %d bytes, not %d", maxAttemptID, len(request.AttemptID))
 	}
 	r := receive{Manager: m, Request: request, selector: consume.NewSelector(request.Filter), batch: Batch{Records: buffer[:0]}}
 	err := r.try(ctx)

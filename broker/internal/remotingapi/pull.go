@@ -8,6 +8,7 @@ import (
 	"github.com/rocketlet/rocketlet/broker/internal/clients"
 	"github.com/rocketlet/rocketlet/broker/internal/consume"
 	"github.com/rocketlet/rocketlet/broker/internal/groups"
+	"github.com/rocketlet/rocketlet/broker/internal/notices"
 	"github.com/rocketlet/rocketlet/broker/internal/produce"
 	"github.com/rocketlet/rocketlet/broker/internal/refusal"
 	"github.com/rocketlet/rocketlet/remoting"
@@ -124,6 +125,12 @@ func (p *pull) outcome(result consume.Result) (code remoting.ResponseCode, remar
 	}
 }
 
+// isStockGo recognises rocketmq-client-go, whose releases all report one version.
+func isStockGo(request *remoting.Command) bool {
+	const version = 317
+	return request.Language == remoting.LanguageGo && request.Version == version
+}
+
 // sendBack schedules a retry, or a dead letter, of a message that a consumer failed to handle.
 func (s *session) sendBack(request *remoting.Command) error {
 	fields := request.Reader()
@@ -144,7 +151,14 @@ func (s *session) sendBack(request *remoting.Command) error {
 		if err := s.checkRecord(request, &m.Record, access.Sub); err != nil {
 			return 0, err
 		}
-		return s.core.Producers.SendBack(&m.Record, failed)
+		commit, err := s.core.Producers.SendBack(&m.Record, failed)
+		if kind := refusal.KindOf(err); isStockGo(request) && (kind == refusal.Forbidden || kind == refusal.NoGroup) {
+			// v2.1.2 takes any answer for success and skips the message. Without one it consumes it again.
+			s.core.Notices.Report(notices.Cause{Kind: notices.Undeliverable, Topic: string(m.Topic)},
+				"a message of %s that the group %.255q failed to handle cannot be retried, and stays with its consumer: %v", m.Topic, failed.Group, err)
+			return 0, errUnanswered
+		}
+		return commit, err
 	}
 	if s.core.Store.Cold(position) {
 		s.leaveLoop(request, route{essential: true, offLoop: func(_ *session, request *remoting.Command) (*remoting.Command, error) {

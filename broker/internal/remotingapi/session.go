@@ -189,14 +189,18 @@ func (s *session) spawn(work func()) {
 	})
 }
 
+// errUnanswered is a failure that the client would mistake for success if it were told.
+var errUnanswered = errors.New("the request is left unanswered")
+
 // hangsUpOn closes the connection if an essential request failed through no fault of its own.
+// It reports whether the request is to get no answer.
 func (s *session) hangsUpOn(err error, essential bool) bool {
 	kind := refusal.KindOf(err)
 	if essential && (kind == refusal.Busy || kind == refusal.Unavailable || errors.Is(err, store.ErrCorrupt)) {
 		s.conn.Close()
 		return true
 	}
-	return false
+	return errors.Is(err, errUnanswered)
 }
 
 // committed waits, off the loop, for a change to be safe. A client that hangs up right after asking does not undo it.

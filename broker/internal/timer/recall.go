@@ -61,7 +61,8 @@ func (t *Timers) Recall(ctx context.Context, topic, handle string) (uniqueKey st
 		return "", refusal.IllegalOperation.Errorf("the recall handle has an invalid time")
 	}
 	uniqueKey = fields[4]
-	targets, err := t.find(topic, uniqueKey, func(due int64) bool { return due == afterDue-1 }, 1)
+	// A message that the client sent twice is held twice, under one handle.
+	targets, err := t.find(topic, uniqueKey, func(due int64) bool { return due == afterDue-1 })
 	if err != nil {
 		return "", err
 	}
@@ -70,8 +71,10 @@ func (t *Timers) Recall(ctx context.Context, topic, handle string) (uniqueKey st
 			return refusal.IllegalOperation.Errorf("no timer message matches the recall handle")
 		}
 		t.cancelAll(tx, targets)
-		if _, recalled := t.RecalledAt(tx, targets[0].id); !recalled {
-			return refusal.IllegalOperation.Errorf("it is too late to recall the message: it has been delivered")
+		for _, target := range targets {
+			if _, recalled := t.RecalledAt(tx, target.id); !recalled {
+				return refusal.IllegalOperation.Errorf("it is too late to recall the message: it has been delivered")
+			}
 		}
 		return nil
 	})
@@ -80,13 +83,13 @@ func (t *Timers) Recall(ctx context.Context, topic, handle string) (uniqueKey st
 // Target is a held timer that a delete key or a recall may cancel.
 type Target struct{ id, due int64 }
 
-// maxTargets bounds the timers with one unique key that a delete key looks at.
+// maxTargets bounds the timers with one unique key that a delete key or a recall looks at.
 const maxTargets = 1024
 
 // Targets finds the timers that a request's delete key names. It must not be called inside a move.
 func (t *Timers) Targets(topic string, r *Request) ([]Target, error) {
 	uniqueKey := strings.TrimPrefix(string(r.DeleteKey), topic+"+")
-	return t.find(topic, uniqueKey, func(int64) bool { return true }, maxTargets)
+	return t.find(topic, uniqueKey, func(int64) bool { return true })
 }
 
 // Delete stores a message with a delete key, which is never delivered, and cancels
@@ -109,13 +112,14 @@ func (t *Timers) cancelAll(tx *store.Tx, targets []Target) {
 	}
 }
 
-func (t *Timers) find(topic, uniqueKey string, wanted func(due int64) bool, limit int) (targets []Target, err error) {
+func (t *Timers) find(topic, uniqueKey string, wanted func(due int64) bool) (targets []Target, err error) {
 	query := store.KeyQuery{Topic: topics.Timer, Kind: store.ByUniqueKey, Value: uniqueKey, To: math.MaxInt64}
 	err = t.store.Lookup(query, func(m *store.Message, _ int64) bool {
-		if due := DueOf(&m.Record); wanted(due) && string(m.Properties.Get(message.RealTopic)) == topic {
+		isTimer := m.Properties.Get(message.TimerDeleteKey) == nil
+		if due := DueOf(&m.Record); isTimer && wanted(due) && string(m.Properties.Get(message.RealTopic)) == topic {
 			targets = append(targets, Target{m.Position, due})
 		}
-		return len(targets) < limit
+		return len(targets) < maxTargets
 	})
 	return targets, err
 }
