@@ -87,6 +87,8 @@ func TestApacheStyleNameserverAndBroker(t *testing.T) {
 	broker := second.run(t, "sh", "mqbroker", "-c", config, "autoCreateTopicEnable=true")
 	broker.Await(t, "The broker[mounted, 127.0.0.1:")
 	expectSuccess(t, second.run(t, "rocketlet", "health"))
+	expectSuccess(t, second.run(t, "sh", "mqadmin", "updateTopic", "-c", "DefaultCluster", "-t", "orders"))
+	second.run(t, "topics").Await(t, "orders")
 
 	// The scripts replace themselves with the server, so the engine's signal reaches it.
 	for _, p := range []*processtest.Process{broker, nameserver} {

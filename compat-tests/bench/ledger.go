@@ -167,6 +167,7 @@ func (g *ledger) readAll(ctx context.Context, visit visitor) ([]tally, error) {
 		return nil, err
 	}
 	defer f.close()
+	f.signedBy(g.target.Sign)
 	found := make([]tally, len(g.queues))
 	var lanes []lane
 	for i, q := range g.queues {

@@ -29,10 +29,12 @@ type link struct {
 	lanes     []lane
 	writeEach bool
 	random    *rand.Rand
+	sign      func(*remoting.Command)
 
 	in       []byte
 	unread   []byte // within in
 	out      []byte
+	spare    []byte // for signing
 	writeErr error
 	reply    remoting.Command
 	opaque   int32 // the running lane's
@@ -180,6 +182,9 @@ func (l *link) queued() {
 }
 
 func (l *link) flush() {
+	if l.sign != nil {
+		l.writeErr = cmp.Or(l.writeErr, l.signQueued())
+	}
 	if len(l.out) > 0 {
 		_, err := l.conn.Write(l.out)
 		l.out, l.writeErr = l.out[:0], cmp.Or(l.writeErr, err)

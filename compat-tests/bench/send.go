@@ -133,7 +133,7 @@ func (load *sendLoad) dial(ctx context.Context, t *Target, ledger *ledger) (*sen
 		address = netip.AddrPortFrom(address.Addr(), address.Port()-2)
 	}
 	f, err := dialFleet(ctx, address.String(), load.links, load.tls)
-	return &sender{fleet: f, load: load, template: newTemplate(load, ledger.topic()), ledger: ledger}, err
+	return &sender{fleet: f.signedBy(t.Sign), load: load, template: newTemplate(load, ledger.topic()), ledger: ledger}, err
 }
 
 // fill sends for the window, or up to the limit, outside any measurement of its own.

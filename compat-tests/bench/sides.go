@@ -9,6 +9,7 @@ import (
 
 	"github.com/rocketlet/rocketlet/compat-tests/bench/report"
 	"github.com/rocketlet/rocketlet/compat-tests/servers"
+	"github.com/rocketlet/rocketlet/remoting"
 )
 
 // Side is one of the servers that a row compares.
@@ -30,6 +31,8 @@ type Instance struct {
 	// Pids are the processes whose CPU time counts.
 	Pids []int
 	Stop func() error
+	// Sign, if set, signs sends, read-backs and Target.call.
+	Sign func(*remoting.Command)
 
 	backlogs map[int]*backlog
 }

@@ -44,7 +44,7 @@ func (t *Target) newName() string {
 // call makes a request that must succeed, on a connection that lasts as long as the row.
 func (t *Target) call(ctx context.Context, request *remoting.Command) (reply *remoting.Command, err error) {
 	if t.admin == nil {
-		if t.admin, err = remoting.Dial(ctx, t.Server.Broker, remoting.ClientOptions{}); err != nil {
+		if t.admin, err = remoting.Dial(ctx, t.Server.Broker, remoting.ClientOptions{Sign: t.Sign}); err != nil {
 			return nil, err
 		}
 		t.onRelease(t.admin.Close)
