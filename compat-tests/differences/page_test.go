@@ -48,12 +48,12 @@ func TestPageListsEveryDifference(t *testing.T) {
 	requireTable(t, "| Id | Apache 5.5.1 | Rocketlet |", rows)
 }
 
-// The running server is asked, with every code in the ranges that Apache uses.
+// The running server is asked, with every code in the ranges that Apache and Rocketlet use.
 func TestPageListsEveryServedCode(t *testing.T) {
 	s := servers.Pair(t, servers.Options{Kind: servers.Rocketlet})
 	broker, namesrv := raw.Dial(t, s.Broker), raw.Dial(t, s.Namesrv)
 	var rows []string
-	for _, codes := range [][2]remoting.RequestCode{{0, 6000}, {200000, 200300}} {
+	for _, codes := range [][2]remoting.RequestCode{{0, 6000}, {30000, 30100}, {200000, 200300}} {
 		for code := codes[0]; code < codes[1]; code++ {
 			var servedBy []string
 			if broker.Call(code, nil, nil).Code != int(remoting.RequestCodeNotSupported) {
