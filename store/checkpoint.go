@@ -13,16 +13,13 @@ import (
 const (
 	// checkpointChanges is how many changed keys call for a checkpoint. Sealing a segment does too.
 	checkpointChanges = 64 << 10
-	// checkpointPatience bounds how long Pace waits for a checkpoint.
-	checkpointPatience = time.Second
-	checkpointRetry    = time.Second
+	checkpointRetry   = time.Second
 )
 
 type checkpointer struct {
 	wanted         chan struct{}
 	tableChanges   atomic.Int64
-	unsavedKeyRuns atomic.Int64  // of sealed segments
-	relieved       chan struct{} // closed when the table is next frozen; guarded by the sequencer
+	unsavedKeyRuns atomic.Int64 // of sealed segments
 
 	mu         sync.Mutex
 	unfinished *snapshot // kept for another try after a full disk
@@ -97,10 +94,6 @@ func (s *Store) freeze() *snapshot {
 	s.log.seal()
 	s.table.frozen, s.table.recent = s.table.recent, newChangeSet()
 	s.checkpointer.tableChanges.Store(0)
-	if s.checkpointer.relieved != nil {
-		close(s.checkpointer.relieved)
-		s.checkpointer.relieved = nil
-	}
 	select {
 	case <-s.checkpointer.wanted: // this checkpoint answers every request so far
 	default:
@@ -164,18 +157,6 @@ func (s *Store) countUnsavedKeys() {
 
 // keysBehind reports whether more than one segment's worth of keys waits to be saved.
 func (s *Store) keysBehind() bool { return s.checkpointer.unsavedKeyRuns.Load() >= 2*maxKeyRuns }
-
-func (s *Store) awaitKeyFiles() error {
-	if s.options.Manual {
-		return s.Checkpoint()
-	}
-	for began := time.Now(); s.keysBehind(); time.Sleep(time.Millisecond) {
-		if time.Since(began) > checkpointPatience {
-			return ErrBusy
-		}
-	}
-	return nil
-}
 
 func (s *Store) writeCheckpoint(snap *snapshot) error {
 	db, err := s.saved.open()
@@ -269,27 +250,5 @@ func (s *Store) checkpointLoop() {
 			s.options.Logger.Error().Err(err).Msg("a checkpoint failed and will be tried again")
 			wanted, retry = nil, time.After(checkpointRetry)
 		}
-	}
-}
-
-func (s *Store) awaitCheckpoint() error {
-	if s.options.Manual {
-		return s.Checkpoint()
-	}
-	s.sequencer.Lock()
-	if s.table.changes() < checkpointChanges {
-		s.sequencer.Unlock()
-		return nil
-	}
-	if s.checkpointer.relieved == nil {
-		s.checkpointer.relieved = make(chan struct{})
-	}
-	relieved := s.checkpointer.relieved
-	s.sequencer.Unlock()
-	select {
-	case <-relieved:
-		return nil
-	case <-time.After(checkpointPatience):
-		return ErrBusy
 	}
 }

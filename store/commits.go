@@ -57,7 +57,7 @@ func (c *commits) publish(done progress) {
 	c.waiters.release(done.end)
 }
 
-// nudge wakes the waiters and keeps them, so that they can see that the disk is full.
+// nudge wakes the waiters and keeps them, so that they can see that the disk is full or stalled.
 func (c *commits) nudge() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -76,7 +76,7 @@ func (c *commits) wakeAll() {
 func (s *Store) Committed() int64 { return s.commits.position.Load() }
 
 // Notify wakes waker when position is committed or the store has failed, and also before
-// that for as long as the disk is full.
+// that for as long as the disk is full or stalled.
 func (s *Store) Notify(position int64, waker Waker) {
 	s.commits.mu.Lock()
 	defer s.commits.mu.Unlock()

@@ -71,6 +71,7 @@ type Store struct {
 	log       logTail
 
 	writer       writer
+	pacer        pacer
 	commits      commits
 	checkpointer checkpointer
 
@@ -123,6 +124,9 @@ func Open(options Options) (*Store, error) {
 	if !options.Manual {
 		s.background.Go(s.syncLoop)
 		s.background.Go(s.checkpointLoop)
+		if options.Durability == SyncFlush {
+			s.background.Go(s.watchSyncs)
+		}
 	}
 	return s, nil
 }

@@ -11,13 +11,8 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-const (
-	// idleSyncInterval bounds how long a move that nobody flushed, or an
-	// AsyncFlush write, stays off the disk.
-	idleSyncInterval = 250 * time.Millisecond
-	// maxBacklog is how far memory may run ahead of the disk before Pace holds writers back.
-	maxBacklog = 16 << 20
-)
+// idleSyncInterval bounds how long a move that nobody flushed, or an AsyncFlush write, stays off the disk.
+const idleSyncInterval = 250 * time.Millisecond
 
 // writer takes sealed batches to the disk.
 type writer struct {
@@ -60,6 +55,8 @@ func (s *Store) Sync() error {
 	w := &s.writer
 	w.syncing.Lock()
 	defer w.syncing.Unlock()
+	s.pacer.syncs.Add(1)
+	defer s.pacer.syncs.Add(1)
 
 	w.writing.Lock()
 	writeErr := s.write()
@@ -189,21 +186,6 @@ func (s *Store) syncLoop() {
 		}
 		_ = s.Sync() // logged where it happens
 	}
-}
-
-// Pace holds back a caller who is about to add work while the disk is behind,
-// which bounds memory. It returns ErrBusy if waiting did not help.
-func (s *Store) Pace() error {
-	if s.log.backlog.Load() > maxBacklog && s.Sync() != nil {
-		return errors.Join(ErrBusy, s.Err())
-	}
-	if s.checkpointer.tableChanges.Load() > 2*checkpointChanges {
-		return s.awaitCheckpoint()
-	}
-	if s.keysBehind() {
-		return s.awaitKeyFiles()
-	}
-	return nil
 }
 
 func (w *writer) close() (err error) {

@@ -174,7 +174,7 @@ func (c Caller) Check(needs ...Need) error {
 				need.Name = c.control.cluster
 			}
 			return c.refuse("access denied: the user %s has no permission to %s on %.300q from %s",
-				c.user.Name, strings.Join(need.Actions.Names(), " or "), need.Resource.String(), c.from)
+				c.user.Name, strings.Join(need.Actions.Names(), " or "), need.String(), c.from)
 		}
 	}
 	return nil

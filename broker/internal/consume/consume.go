@@ -113,7 +113,7 @@ func (c *Consumers) Lock(client string, places []groups.Place) (granted []int, p
 	if len(client) > 255 {
 		return nil, 0, refusal.Failed.Errorf("a client id has at most 255 bytes")
 	}
-	position, err = c.Store.Update(func(tx *store.Tx) error {
+	position, err = c.Store.PacedUpdate(func(tx *store.Tx) error {
 		for i, place := range places {
 			valid := groups.CheckName(place.Group) == nil && topics.CheckName(place.Topic) == nil
 			if valid && c.Locks.Acquire(tx, place, client) {
@@ -127,7 +127,7 @@ func (c *Consumers) Lock(client string, places []groups.Place) (granted []int, p
 
 // Unlock frees a client's locks.
 func (c *Consumers) Unlock(client string, places []groups.Place) (int64, error) {
-	return c.Store.Update(func(tx *store.Tx) error {
+	return c.Store.PacedUpdate(func(tx *store.Tx) error {
 		for _, place := range places {
 			c.Locks.Release(tx, place, client)
 		}

@@ -16,10 +16,7 @@ const youngBytes = 4 << 30
 
 // Commit stores a group's offset, and returns the position to wait for.
 func (c *Consumers) Commit(place groups.Place, offset int64) (int64, error) {
-	if err := c.Store.Pace(); err != nil {
-		return 0, err
-	}
-	return c.Store.Update(func(tx *store.Tx) error {
+	return c.Store.PacedUpdate(func(tx *store.Tx) error {
 		if _, err := c.Groups.Ensure(tx, place.Group); err != nil {
 			return err
 		}

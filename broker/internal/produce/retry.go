@@ -29,10 +29,7 @@ type Failure struct {
 // SendBack copies a message to its group's retry topic after a delay, or to the
 // dead-letter topic once its retries are used up. It returns the position to wait for.
 func (p *Parts) SendBack(failed *message.Record, failure Failure) (int64, error) {
-	if err := p.Store.Pace(); err != nil {
-		return 0, err
-	}
-	return p.Store.Update(func(tx *store.Tx) error {
+	return p.Store.PacedUpdate(func(tx *store.Tx) error {
 		group, err := p.Groups.Ensure(tx, failure.Group)
 		if err != nil {
 			return err

@@ -30,13 +30,12 @@ type ackMark struct {
 	end      int
 	// A send can be refused instead. Clients lose messages on an error for the other requests.
 	isSend bool
-	to     remoting.Envelope
 }
 
 var ackBuffers = sync.Pool{New: func() any { return new(ackBuffer) }}
 
 func (q *ackQueue) footprint() int {
-	const markSize = 32
+	const markSize = 24
 	if q.ackBuffer == nil {
 		return 0
 	}
@@ -61,32 +60,32 @@ func (s *session) ack(frames []byte, position int64) {
 	}
 }
 
-func (s *session) ackSend(frames []byte, position int64, to remoting.Envelope) {
+func (s *session) ackSend(frames []byte, position int64) {
 	last := len(s.acks.marks)
 	if s.ack(frames, position); last < len(s.acks.marks) {
-		s.acks.marks[last].isSend, s.acks.marks[last].to = true, to
+		s.acks.marks[last].isSend = true
 	}
 }
 
-// refuseWaitingSends answers the sends that a full disk holds up, since silence crashes some clients.
-func (s *session) refuseWaitingSends() {
-	const remark = "the disk is full. The message is not acknowledged, and is stored only if room is made before the broker stops"
+// answerWaitingSends gives the sends that the disk holds up another answer than the one that waits, since silence crashes some clients.
+func (s *session) answerWaitingSends(code remoting.ResponseCode, remark string) {
 	q := &s.acks
-	var refusals []byte
+	var answers []byte
+	var answer remoting.Command
 	frames, marks, start := q.frames[:0], q.marks[:0], 0
 	for _, mark := range q.marks {
 		frame := q.frames[start:mark.end]
-		if start = mark.end; mark.isSend {
-			refusals = mark.to.Reply(refusals, remoting.ServiceNotAvailable, remark)
+		if start = mark.end; mark.isSend && answer.Decode(frame) == nil {
+			answer.Code, answer.Remark = int32(code), []byte(remark)
+			answers = answer.AppendTo(answers)
 			continue
 		}
 		frames = append(frames, frame...)
 		mark.end = len(frames)
 		marks = append(marks, mark)
 	}
-	if q.frames, q.marks = frames, marks; len(refusals) > 0 {
-		s.conn.Write(refusals)
-	}
+	q.frames, q.marks = frames, marks
+	s.conn.Write(answers)
 }
 
 // replyOnCommit answers once position is committed.
@@ -121,7 +120,9 @@ func (s *session) releaseAcks() {
 		}
 	}
 	if s.core.Store.DiskFull() {
-		s.refuseWaitingSends()
+		s.answerWaitingSends(remoting.ServiceNotAvailable, "the disk is full. The message is not acknowledged, and is stored only if room is made before the broker stops")
+	} else if s.core.Store.Stalled() {
+		s.answerWaitingSends(remoting.FlushDiskTimeout, "the disk has stalled. The message is stored once it answers, unless the broker stops first")
 	}
 	switch {
 	case len(q.marks) == 0:

@@ -73,7 +73,7 @@ func (s *session) send(request *remoting.Command) error {
 	}
 	frame.String(message.Region, produce.Region)
 	frame.String(message.TraceOn, "true")
-	s.ackSend(frame.End(nil), receipt.Commit, request.Envelope())
+	s.ackSend(frame.End(nil), receipt.Commit)
 	return nil
 }
 

@@ -195,12 +195,22 @@ var errUnanswered = errors.New("the request is left unanswered")
 // hangsUpOn closes the connection if an essential request failed through no fault of its own.
 // It reports whether the request is to get no answer.
 func (s *session) hangsUpOn(err error, essential bool) bool {
-	kind := refusal.KindOf(err)
-	if essential && (kind == refusal.Busy || kind == refusal.Unavailable || errors.Is(err, store.ErrCorrupt)) {
-		s.conn.Close()
+	if errors.Is(err, errUnanswered) {
 		return true
 	}
-	return errors.Is(err, errUnanswered)
+	if !essential || isRequestsFault(err) {
+		return false
+	}
+	s.conn.Close()
+	return true
+}
+
+func isRequestsFault(err error) bool {
+	if refused, ok := errors.AsType[*refusal.Error](err); ok {
+		return refused.Kind != refusal.Busy && refused.Kind != refusal.Unavailable
+	}
+	_, badField := errors.AsType[*remoting.FieldError](err)
+	return badField || errors.Is(err, store.ErrNoRecord)
 }
 
 // committed waits, off the loop, for a change to be safe. A client that hangs up right after asking does not undo it.

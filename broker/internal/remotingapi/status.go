@@ -33,7 +33,7 @@ func (s *session) runtimeInfo(*remoting.Command) (*remoting.Command, error) {
 		set(days.Now, total+"TodayNow")
 	}
 	traffic(rates.Sent, "msgPutTotal", "putTps")
-	traffic(rates.Delivered, "msgGetTotal", "getTransferredTps", "getTransferedTps", "getTotalTps") //nolint:misspell // 4.9 spells it so
+	traffic(rates.Delivered, "msgGetTotal", "getTransferredTps", "getTransferedTps", "getTotalTps") // 4.9 spells it with one r
 	set(table["msgPutTotalTodayNow"], "putMessageTimesTotal")
 
 	set(versionName, "brokerVersionDesc")

@@ -30,10 +30,7 @@ func (s *session) endTransaction(request *remoting.Command) error {
 	if ending.Verdict, known = verdicts[code]; !known {
 		return refusal.Failed.Errorf("commitOrRollback is %d, which is none of 0 (unknown), 8 (commit) and 12 (rollback)", code)
 	}
-	if err := s.core.Store.Pace(); err != nil {
-		return err
-	}
-	position, err := s.core.Store.Update(func(tx *store.Tx) error {
+	position, err := s.core.Store.PacedUpdate(func(tx *store.Tx) error {
 		_, err := s.core.Transactions.End(tx, ending)
 		return err
 	})
