@@ -16,7 +16,10 @@ require (
 	google.golang.org/protobuf v1.36.12
 )
 
-require github.com/DataDog/zstd v1.5.7 // indirect
+require (
+	github.com/DataDog/zstd v1.5.7 // indirect
+	github.com/zeebo/xxh3 v1.2.1 // indirect
+)
 
 require (
 	github.com/RaduBerinde/axisds v0.1.0 // indirect

@@ -2,6 +2,7 @@ package remoting
 
 import (
 	"encoding/binary"
+	"slices"
 	"strconv"
 )
 
@@ -174,3 +175,16 @@ func (f *Frame) Finish(b []byte) []byte {
 
 // End completes the frame with a body, which may be nil.
 func (f *Frame) End(body []byte) []byte { return f.Finish(append(f.EndHeader(), body...)) }
+
+// EndBefore completes the frame around a body that was built first, because the header depends on it.
+// The body is b[start+room:], and the frame starts at b[start]. If room is the header's size, which
+// is returned for the next guess, the body is not copied.
+func (f *Frame) EndBefore(b []byte, start, room int) (frames []byte, headerSize int) {
+	header := f.EndHeader()[f.start:]
+	if f.unwanted {
+		return b[:start], room
+	}
+	b = slices.Replace(b, start, start+room, header...)
+	binary.BigEndian.PutUint32(b[start:], uint32(len(b)-start-lengthSize))
+	return b, len(header)
+}

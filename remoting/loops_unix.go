@@ -26,7 +26,8 @@ type eventLoops struct {
 func startEventLoops(count int) (*eventLoops, error) {
 	loops := new(eventLoops)
 	// TCPDelay means that gnet leaves the option alone: package net has already turned the delay off.
-	engine, err := gnet.NewClient(loops, gnet.WithNumEventLoop(count), gnet.WithLogger(silentLogger{}), gnet.WithTCPNoDelay(gnet.TCPDelay))
+	engine, err := gnet.NewClient(loops, gnet.WithNumEventLoop(count), gnet.WithReadBufferCap(bulkReadSize),
+		gnet.WithLogger(silentLogger{}), gnet.WithTCPNoDelay(gnet.TCPDelay))
 	if err != nil {
 		return nil, err
 	}

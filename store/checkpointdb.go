@@ -87,6 +87,11 @@ func (c *checkpointDB) open() (*pebble.DB, error) {
 		},
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
+	options.Levels[0].BlockSize = 16 << 10
+	// Every checkpoint spans the whole key space, so each compaction rewrites the level below. Most
+	// keys are deleted soon, and index blocks barely shrink, so compacting seldom and plainly is cheapest.
+	options.L0CompactionThreshold, options.L0StopWritesThreshold, options.LBaseMaxBytes = 24, 48, 32<<20
+	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
 	if c.manual {
 		options.DisableAutomaticCompactions, options.L0StopWritesThreshold = true, math.MaxInt32
 	}

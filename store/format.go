@@ -4,15 +4,18 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+
+	"github.com/zeebo/xxh3"
 )
 
 // A position is a segment's number times 2^30, plus an offset in its file. A
 // segment is batches back to back, then nothing or zeros. Integers are
-// big-endian and checksums are CRC-32C.
+// big-endian. A payload's checksum is the low half of its XXH3, since every pull
+// verifies it and a CRC takes several times as long. The others are CRC-32C.
 //
 //	batch:  magic 4 | header checksum 4 | size 4 | checksum of the entries' checksums 4
 //	        term 8 | index 8 | synced index 8 | time 8 | position 8 | entries
-//	entry:  payload size 4 | payload checksum, seeded with the kind 4 | kind 1 | payload
+//	entry:  payload size 4 | payload checksum, xor the kind 4 | kind 1 | payload
 //
 // Indexes count batches from 1, with no gaps. The synced index is the last one
 // that was on disk when this batch was written, which lets recovery tell a torn
@@ -106,7 +109,7 @@ func (h entryHeader) encode(dst []byte) {
 }
 
 func payloadSum(kind entryKind, payload []byte) uint32 {
-	return crc32.Update(uint32(kind), castagnoli, payload)
+	return uint32(xxh3.Hash(payload)) ^ uint32(kind)
 }
 
 // foldEntrySum adds the checksum in an encoded entry header to a batch's running one.

@@ -117,9 +117,21 @@ func (q *Queue) Scan(from, to int64, visit func(offset, position int64, tag uint
 		}
 		return from < to
 	}
-	if from < recent.first {
+	for from < min(to, recent.first) {
+		cached := q.store.slots.get(q, from)
+		if cached == nil {
+			break
+		}
+		visitBlock(cached.first, cached.slots)
+	}
+	if from < min(to, recent.first) {
 		err := q.store.saved.scan(q.slotsKey(from+1), q.slotsKey(recent.first+1), func(key, block []byte) bool {
-			return visitBlock(int64(be.Uint64(key[len(key)-8:]))-int64(len(block)/slotSize), block)
+			first := int64(be.Uint64(key[len(key)-8:])) - int64(len(block)/slotSize)
+			more := visitBlock(first, block)
+			if !more {
+				q.store.slots.put(q, first, block)
+			}
+			return more
 		})
 		if err != nil {
 			return err

@@ -61,6 +61,7 @@ type Store struct {
 	lock     io.Closer
 	segments segmentList
 	queues   directory
+	slots    slotCache
 	saved    checkpointDB
 	// salvaging lets the replay of a repair go on past what is lost.
 	salvaging bool

@@ -7,7 +7,7 @@ import (
 	"github.com/tidwall/btree"
 )
 
-const tableDegree = 32
+const tableDegree = 16
 
 // change is a key's newest state in memory.
 type change struct {

@@ -78,7 +78,9 @@ func (c *Consumers) Read(dst []byte, span Span, limit int, selector *Selector, m
 				out = out[:start]
 				return false
 			default:
-				count++
+				if count++; count == 1 {
+					out = slices.Grow(out, min((len(out)-start)*int(min(int64(limit), span.To-offset)-1), maxBytes))
+				}
 			}
 		}
 		next = offset + 1
@@ -92,11 +94,14 @@ func (c *Consumers) Read(dst []byte, span Span, limit int, selector *Selector, m
 
 // StoreTime returns when the message at an offset was stored.
 func (c *Consumers) StoreTime(q *store.Queue, offset int64) (int64, error) {
+	return c.storeTime(new(store.Message), q, offset)
+}
+
+func (c *Consumers) storeTime(m *store.Message, q *store.Queue, offset int64) (int64, error) {
 	position, err := q.Position(offset)
 	if err != nil {
 		return 0, err
 	}
-	var m store.Message
 	err = m.Load(c.Store, position)
 	return m.StoreTime, err
 }
@@ -104,8 +109,9 @@ func (c *Consumers) StoreTime(q *store.Queue, offset int64) (int64, error) {
 // OffsetAt returns the first offset whose message was stored at or after a time, or the queue's end.
 func (c *Consumers) OffsetAt(q *store.Queue, time int64) (int64, error) {
 	low, high, err := q.Bounds()
+	var m store.Message
 	skip := sort.Search(int(high-low), func(i int) bool {
-		stored, readErr := c.StoreTime(q, low+int64(i))
+		stored, readErr := c.storeTime(&m, q, low+int64(i))
 		if readErr != nil && !errors.Is(readErr, store.ErrNoRecord) {
 			err = readErr
 		}

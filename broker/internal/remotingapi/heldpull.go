@@ -18,7 +18,9 @@ const (
 	maxHeldPerConnection = 32768
 	// maxUnsentForPulls puts off a connection's pulls until it has read what it was sent.
 	maxUnsentForPulls = 256 << 10
-	maxStrayGroups    = 1024
+	// maxGatheredPulls is how many bytes of answers share one write.
+	maxGatheredPulls = 192 << 10
+	maxStrayGroups   = 1024
 )
 
 // pull is a request that may outlive its Handle: waiting for a message, for the disk, or
@@ -91,13 +93,22 @@ func (p *pull) step() {
 	switch status, answered := p.answer(w, false); {
 	case answered:
 		p.finish()
-		s.conn.Write(w.frame)
+		if len(w.pulled) >= maxGatheredPulls {
+			s.writePulled()
+		}
 	case !p.keep():
 	case status == consume.Cold:
 		s.conn.Account().Keep(diskReadCost)
 		s.spawn(p.readFromDisk)
 	default:
 		p.sleep()
+	}
+}
+
+func (s *session) writePulled() {
+	if w := s.work; w != nil {
+		s.conn.Write(w.pulled)
+		w.pulled = w.pulled[:0]
 	}
 }
 
@@ -120,7 +131,7 @@ func (p *pull) readFromDisk() {
 		return
 	}
 	p.finish()
-	s.conn.Send(w.frame)
+	s.conn.Send(w.pulled)
 }
 
 // keep counts the pull against the cap and starts its time, or refuses it.

@@ -76,31 +76,31 @@ func (s *session) ownSubscription(kind string, expression []byte) *clients.Subsc
 	return own
 }
 
-// answer runs the pull, and leaves its response in w.frame unless the pull is to wait.
+// answer runs the pull, and appends its response to w.pulled unless the pull is to wait.
 func (p *pull) answer(w *workspace, mayBlock bool) (status consume.Status, answered bool) {
-	var result consume.Result
-	var err error
-	w.scratch, result, err = p.Run(w.scratch[:0], mayBlock)
+	start, room := len(w.pulled), w.pullHeaderSize
+	built, result, err := p.Run(append(w.pulled, make([]byte, room)...), mayBlock)
+	w.pulled = built[:start]
 	if err == nil && result.Status != consume.Found && p.Gone() {
 		err = refusal.NoTopic.Errorf("the topic %s has been deleted", p.Topic.Name)
 	}
 	if err != nil {
-		w.frame = p.envelope.Append(w.frame[:0], failure(err))
+		w.pulled = p.envelope.Append(w.pulled, failure(err))
 		return result.Status, true
 	}
 	if result.Status == consume.Cold || result.Status == consume.NoNew && p.hold > 0 && !result.Hurry && !p.expired.Load() {
 		return result.Status, false
 	}
 	code, remark := p.outcome(result)
-	frame := remoting.BeginResponse(w.frame[:0], p.envelope, code, remark)
+	frame := remoting.BeginResponse(w.header[:0], p.envelope, code, remark)
 	frame.Int("nextBeginOffset", p.Next)
 	frame.Int("minOffset", result.Min)
 	frame.Int("maxOffset", result.Max)
 	frame.Int("suggestWhichBrokerId", remoting.MasterID)
 	frame.Int("topicSysFlag", int64(p.Topic.SysFlag))
 	frame.Int("groupSysFlag", int64(p.Group.SysFlag))
-	message.StampStoreHost(w.scratch, p.session.storeHost())
-	w.frame = frame.End(w.scratch)
+	message.StampStoreHost(built[start+room:], p.session.storeHost())
+	w.pulled, w.pullHeaderSize = frame.EndBefore(built, start, room)
 	return result.Status, true
 }
 

@@ -29,6 +29,10 @@ type workspace struct {
 	send    produce.Send
 	frame   []byte
 	scratch []byte
+
+	pulled         []byte // answers to pulls, not yet written
+	header         [512]byte
+	pullHeaderSize int // of the last one
 }
 
 // session is one connection. Unless a field says otherwise, only the event loop touches it.
@@ -94,6 +98,7 @@ func (s *session) Flush() {
 	}
 	s.releaseAcks()
 	s.runWokenPulls()
+	s.writePulled()
 	s.turns.room.Wake()
 	s.releaseWorkspace()
 	s.settleCharges()
@@ -123,7 +128,7 @@ func (s *session) releaseWorkspace() {
 }
 
 func (d *Door) recycle(w *workspace) {
-	if w.send = (produce.Send{}); cap(w.frame)+cap(w.scratch) <= 2*maxKeptBuffer {
+	if w.send, w.pulled = (produce.Send{}), w.pulled[:0]; cap(w.frame)+cap(w.scratch)+cap(w.pulled) <= 2*maxKeptBuffer {
 		d.workspaces.Put(w)
 	}
 }
