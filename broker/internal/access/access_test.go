@@ -47,6 +47,9 @@ func TestWhichEntryDecides(t *testing.T) {
 		"everywhere":                    {[]string{"Allow Topic:* Get", "Allow Group:* Get"}, OnMessages("", ""), true},
 		"everywhere but one":            {[]string{"Allow * Get", "Deny Topic:payroll Get"}, OnMessages("", ""), false},
 		"halves of a denied topic":      {[]string{"Allow * Sub", "Deny Topic:payroll Sub"}, OnTopic("RMQ_SYS_TRANS_HALF_TOPIC", Sub), false},
+		"delays, by a chance prefix":    {[]string{"Allow Topic:S* Sub"}, OnTopic("SCHEDULE_TOPIC_XXXX", Sub), false},
+		"delays, with all topics":       {[]string{"Allow Topic:* Sub"}, OnTopic("SCHEDULE_TOPIC_XXXX", Sub), true},
+		"delays, by another action":     {[]string{"Allow Topic:SCHEDULE_TOPIC_XXXX Get", "Allow * Sub", "Deny Topic:payroll Sub"}, OnTopic("SCHEDULE_TOPIC_XXXX", Sub), false},
 		"halves, by explicit allowance": {[]string{"Allow Topic:RMQ_SYS_TRANS_HALF_TOPIC Sub", "Deny Topic:payroll Sub"}, OnTopic("RMQ_SYS_TRANS_HALF_TOPIC", Sub), true},
 	} {
 		p := policyOf(t, c.entries...)

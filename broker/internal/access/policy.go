@@ -238,9 +238,7 @@ func (p *policy) allows(need Need, from netip.Addr) bool {
 		actions := need.Actions &^ p.denied
 		return p.allows(OnTopic("", actions), from) && p.allows(OnGroup("", actions), from)
 	}
-	if need.Kind == Topic && holdsOthers(need.Name) && p.exact[need.Resource] == nil {
-		need.Actions &^= p.denied
-	}
+	shared := need.Kind == Topic && holdsOthers(need.Name)
 	for action := Pub; action <= List; action <<= 1 {
 		if need.Actions&action == 0 {
 			continue
@@ -252,6 +250,10 @@ func (p *policy) allows(need Need, from netip.Addr) bool {
 			}
 		}
 		for _, r := range p.patterns {
+			// Where the messages of all topics wait, a pattern opens the way only if it opens them all.
+			if shared && !r.Deny && (r.prefix != "" || p.denied&action != 0) {
+				continue
+			}
 			if kind := r.Resource.Kind; (kind == need.Kind || kind == AnyKind) && strings.HasPrefix(need.Name, r.prefix) && r.covers(action, from) && r.outranks(best) {
 				best = r
 			}
