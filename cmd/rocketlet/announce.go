@@ -27,7 +27,11 @@ func (l *launch) announce(command *cobra.Command, s settings.Settings, a address
 	_, _ = io.WriteString(stdout, l.bootLines(s, a))
 
 	if a.HTTP != "" {
-		log.Info().Str("url", "http://"+a.HTTP+"/").Msg("console and HTTP API")
+		scheme := "http://"
+		if s.TLSMode == settings.TLSEnforcing {
+			scheme = "https://"
+		}
+		log.Info().Str("url", scheme+a.HTTP+"/").Msg("console and HTTP API")
 	}
 	if a.GRPC != "" {
 		log.Info().Str("endpoint", a.GRPC).Msg("gRPC clients")

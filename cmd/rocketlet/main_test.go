@@ -159,6 +159,25 @@ func TestHealth(t *testing.T) {
 	expectOneLineFailure(t, "send to broker-a", "health", "-n", startServer(t, "minFreeDiskBytes=1000000TiB").Namesrv)
 }
 
+func TestHealthIsNoIntruderUnderAccessControl(t *testing.T) {
+	guarded := []string{"--dev", "authenticationEnabled=true", `initAuthenticationUser={"username":"root","password":"secret"}`}
+	pair := startServer(t, guarded...)
+	expectHealthy(t, "-n", pair.Namesrv)
+	expectHealthy(t, "--addresses-file", string(pair.file))
+	terminate(t, pair.Process)
+	if logs := pair.Stderr.String(); strings.Contains(logs, "access denied") {
+		t.Errorf("the probe was refused: %s", logs)
+	}
+	expectOneLineFailure(t, "brokerPermission", "health", "-n", startServer(t, append(guarded, "brokerPermission=4")...).Namesrv)
+}
+
+func TestTheConsolesAddressHasItsScheme(t *testing.T) {
+	for mode, scheme := range map[string]string{"permissive": "http", "enforcing": "https"} {
+		pair := startServer(t, "--dev", "tls.server.mode="+mode)
+		pair.Await(t, `"`+scheme+"://"+pair.HTTP+`/"`)
+	}
+}
+
 func TestHealthWaits(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "addresses.json")
 	health := start(t, "health", "--wait", "50s", "--addresses-file", file)

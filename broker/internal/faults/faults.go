@@ -87,6 +87,10 @@ func (s *Set) take(request api.Request, topic, group string, kinds ...api.FaultK
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, f := range s.faults {
+		// A container's health check must not use up what a test meant for its own next sends.
+		if group == api.HealthGroup && f.Times > 0 && f.Topic+f.Group == "" {
+			continue
+		}
 		if live(f) && slices.Contains(kinds, f.Kind) && cmp.Or(f.On, request) == request &&
 			cmp.Or(f.Topic, topic) == topic && cmp.Or(f.Group, group) == group {
 			f.Hits++

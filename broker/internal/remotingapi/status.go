@@ -105,8 +105,9 @@ func (s *session) sweep(*remoting.Command) (*remoting.Command, error) {
 }
 
 func (s *session) readiness(*remoting.Command) (*remoting.Command, error) {
+	response := success().WithBody([]byte(s.core.Settings().BrokerName))
 	if err := s.door.host.Ready(); err != nil {
-		return nil, refusal.Unavailable.Errorf("%v", err)
+		response = failure(refusal.Unavailable.Errorf("%v", err))
 	}
-	return success().WithBody([]byte(s.core.Settings().BrokerName)), nil
+	return response.WithBool("guarded", s.core.Access.Enabled()), nil
 }
