@@ -26,6 +26,7 @@ import (
 
 	"github.com/rocketlet/rocketlet/broker/internal/httpapi"
 	"github.com/rocketlet/rocketlet/internal/mqpb"
+	"github.com/rocketlet/rocketlet/internal/mqpb/mqclient"
 	"github.com/rocketlet/rocketlet/remoting"
 	"github.com/rocketlet/rocketlet/remoting/message"
 	"github.com/rocketlet/rocketlet/store"
@@ -160,6 +161,27 @@ func TestEveryCallIsDenied(t *testing.T) {
 	for _, name := range []protoreflect.Name{"SendMessage", "Telemetry"} {
 		require.Equal(t, mqpb.Code_OK, callAs(t, conn, "shop", methods.ByName(name), "shop", "shop"), name)
 	}
+}
+
+func TestABorrowedClientIDEndsNoOtherSession(t *testing.T) {
+	b, _ := guarded(t, throwAway)
+	as := func(name string) *mqclient.Client {
+		c, err := mqclient.Dial(b.GRPCAddr())
+		require.NoError(t, err)
+		t.Cleanup(func() { _ = c.Conn.Close() })
+		mac := hmac.New(sha1.New, []byte(name+"-secret"))
+		c.Headers.Set("authorization", fmt.Sprintf("MQv2-HMAC-SHA1 Credential=%s, Signature=%X", name, mac.Sum(nil)))
+		c.Headers.Set("x-mq-client-id", "one-id")
+		return c
+	}
+	_, _, err := as("shop").Start(t.Context(), mqclient.Consumer(mqpb.ClientType_PUSH_CONSUMER, "shop", "shop"))
+	require.NoError(t, err)
+	membersAfterLeaving := func(c *mqclient.Client) int {
+		require.NoError(t, mqclient.Check(c.NotifyClientTermination(c.Context(t.Context()), &mqpb.NotifyClientTerminationRequest{})))
+		return len(b.core.Clients.Members("shop"))
+	}
+	require.Equal(t, 1, membersAfterLeaving(as("nobody")))
+	require.Zero(t, membersAfterLeaving(as("shop")))
 }
 
 func TestAnOffsetOpensNoOtherTopic(t *testing.T) {

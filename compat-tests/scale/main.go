@@ -46,6 +46,7 @@ var scenarios = []scenario{
 
 	{name: "unread-pulls", title: "%s consumers pull 1 MiB messages and never read", size: 200, overload: true, play: neverReads(largePull)},
 	{name: "unread-pops", title: "%s consumers pop them and never read", size: 200, overload: true, play: neverReads(largePop)},
+	{name: "unread-receives", title: "%s gRPC consumers receive them and never read", size: 200, overload: true, play: neverReadsOverGRPC},
 	{name: "unread-lookups", title: "%s clients look them up and never read", size: 200, overload: true, play: neverReads(largeLookup)},
 	{name: "sender", title: "%s sends that never wait for an answer", size: 2_000_000, overload: true, play: neverWaits},
 	{name: "frames", title: "%s frames of 15 MiB that never end", size: 300, overload: true, play: endlessFrames},

@@ -79,14 +79,8 @@ func unary[R any, P interface {
 
 // read takes the call's only request. An error ends the call; what is wrong with the request itself is left to accept.
 func (c *call) read(request proto.Message) error {
-	select {
-	case c.conn.turns <- struct{}{}:
-	default:
-		select {
-		case c.conn.turns <- struct{}{}:
-		case <-c.ctx.Done():
-			return c.ctx.Err()
-		}
+	if err := occupy(c.ctx, c.conn.turns); err != nil {
+		return err
 	}
 	c.hasTurn, c.in.message = true, request
 	if err := c.stream.RecvMsg(&c.in); err != nil {

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc/credentials"
 
 	"github.com/rocketlet/rocketlet/remoting"
+	"github.com/rocketlet/rocketlet/store"
 )
 
 // maxLargeRequests is how many requests of one connection may be arriving, or be large and unanswered.
@@ -54,13 +55,16 @@ type connection struct {
 	account  *remoting.Account
 	arriving arrivals
 	turns    chan struct{}
+	taking   chan struct{}
+	room     store.Signal
 	unsent   atomic.Int64
+	closed   atomic.Bool
 }
 
 // ServerHandshake tells TLS from plain text by the first byte.
 func (cs *connections) ServerHandshake(socket net.Conn) (net.Conn, credentials.AuthInfo, error) {
 	c := &connection{socket: socket, owner: cs, local: addrPort(socket.LocalAddr()), remote: addrPort(socket.RemoteAddr()),
-		turns: make(chan struct{}, maxLargeRequests)}
+		turns: make(chan struct{}, maxLargeRequests), taking: make(chan struct{}, 1), room: make(store.Signal, 1)}
 	c.account = cs.door.options.Budget.Open(func() {
 		c.cutOff(remoting.CutBudget, errors.New("peers hold too much memory, and this one has held the most for longest"))
 	})
@@ -153,6 +157,7 @@ func (c *connection) Write(p []byte) (int, error) {
 
 // Close never blocks, so it says no goodbye in TLS.
 func (c *connection) Close() error {
+	c.closed.Store(true)
 	c.owner.mu.Lock()
 	delete(c.owner.open, c)
 	c.owner.mu.Unlock()
@@ -175,6 +180,7 @@ func (c *connection) owe(bytes int) (paid func()) {
 	return sync.OnceFunc(func() {
 		c.unsent.Add(-int64(bytes))
 		c.account.Release(bytes)
+		c.room.Wake()
 	})
 }
 

@@ -74,6 +74,7 @@ type Door struct {
 	sessions    sessionTable
 	neighbours  neighbours
 	workspaces  sync.Pool
+	taking      chan struct{}
 	calls       atomic.Int64
 	streams     atomic.Int64
 
@@ -84,15 +85,16 @@ type Door struct {
 // Serve opens a door to the core, and returns at once.
 func Serve(options Options) *Door {
 	options.MaxCalls = cmp.Or(options.MaxCalls, defaultMaxCalls)
-	d := &Door{options: options, core: options.Core,
+	d := &Door{options: options, core: options.Core, taking: make(chan struct{}, maxTaking),
 		// A flood of bad peers must not become a flood of log lines.
 		log: options.Logger.Sample(&zerolog.BurstSampler{Burst: 10, Period: time.Second})}
 	d.connections.init(d)
-	d.sessions.byID = map[string]*session{}
-	d.neighbours.byAddress = map[string]neighbour{}
+	d.sessions.byKey = map[sessionKey]*session{}
+	d.neighbours.byAddress, d.neighbours.routes = map[string]neighbour{}, map[string]remoting.TopicRoute{}
 	d.workspaces.New = func() any { return &workspace{sender: d.core.Producers.NewSender()} }
 	d.server = grpc.NewServer(
 		grpc.Creds(&d.connections),
+		grpc.InTapHandle(chargeReceive),
 		grpc.ForceServerCodecV2(codec{}),
 		grpc.MaxRecvMsgSize(remoting.MaxFrameSize),
 		grpc.MaxHeaderListSize(maxHeaderBytes),

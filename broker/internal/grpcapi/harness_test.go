@@ -60,7 +60,10 @@ func newRig(t *testing.T, options Options, changes ...string) *rig {
 	require.NoError(t, err)
 	options.TLS, err = listen.TLS(s.TLS)
 	require.NoError(t, err)
-	if options.Host, options.Logger = (lonelyHost{}), zerolog.Nop(); options.Budget == nil {
+	if options.Host == nil {
+		options.Host = lonelyHost{}
+	}
+	if options.Logger = zerolog.Nop(); options.Budget == nil {
 		options.Budget = remoting.NewBudget(remoting.DefaultBudgetBytes)
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), patience)

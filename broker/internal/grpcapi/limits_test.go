@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"math/rand/v2"
 	"net"
+	"slices"
 	"testing"
 	"time"
 
@@ -147,11 +148,12 @@ func TestUnfinishedRequestsAreChargedAndEvicted(t *testing.T) {
 
 func TestUnreadAnswersAreChargedAndEvicted(t *testing.T) {
 	r := newRig(t, Options{Budget: remoting.NewBudget(6 << 20)})
-	healthy, stalled := r.dial(), r.dial(grpc.WithStaticStreamWindowSize(64<<10))
+	healthy := r.dial()
 	for range 8 {
 		r.send(healthy, "orders", make([]byte, 1<<20))
 	}
 	poll := func(ctx context.Context) {
+		stalled := r.dial(grpc.WithStaticStreamWindowSize(64 << 10))
 		_, _ = stalled.ReceiveMessage(stalled.Context(ctx), mqclient.Poll("billing", "orders", time.Hour, time.Second))
 	}
 	abandoned, cancel := context.WithCancel(r.ctx)
@@ -160,7 +162,7 @@ func TestUnreadAnswersAreChargedAndEvicted(t *testing.T) {
 	cancel()
 	r.await("the release", func() bool { return r.budget.Used() == 0 })
 
-	for range 7 {
+	for range 6 {
 		poll(r.ctx)
 	}
 	r.await("the eviction", func() bool { return r.Stats().CutOffs[remoting.CutBudget] == 1 })
@@ -204,4 +206,30 @@ func FuzzFrameScanner(f *testing.F) {
 		}
 		require.Equal(t, want, got)
 	})
+}
+
+func TestHeldPollsTakeNoMoreOnceTheirClientIsBehind(t *testing.T) {
+	r := newRig(t, Options{}, "grpcClientConsumerMaxLongPollingTimeoutMillis", "600000")
+	healthy, stalled := r.dial(), r.dial(grpc.WithStaticStreamWindowSize(64<<10))
+	_, err := healthy.Route(r.ctx, "orders")
+	require.NoError(t, err)
+	const polls, size = 8, 1 << 20
+	for range polls {
+		_, err := stalled.ReceiveMessage(stalled.Context(r.ctx), mqclient.Poll("billing", "orders", time.Hour, time.Hour))
+		require.NoError(t, err)
+	}
+	held := func(want int) func() bool {
+		return func() bool {
+			return slices.ContainsFunc(r.sessions.all(), func(s *session) bool { s.mu.Lock(); defer s.mu.Unlock(); return s.polls == want })
+		}
+	}
+	r.await("the polls", held(polls))
+	require.GreaterOrEqual(t, r.budget.Kept(), int64(polls*receiveCost))
+	for range polls {
+		r.send(healthy, "orders", make([]byte, size))
+	}
+	r.await("the polls to end", held(0))
+	taken, _ := r.core.Offsets.Delivered()
+	require.EqualValues(t, maxUnsentForReceives/size, taken)
+	r.await("the refused polls to be let go", func() bool { return r.budget.Kept() == taken*receiveCost })
 }

@@ -26,6 +26,7 @@ const (
 	portLifetime  = 10 * time.Second
 	retryInterval = time.Second
 	maxNeighbours = 4096
+	maxKeptRoutes = 20_000
 )
 
 var errNoGRPCPort = errors.New("it has no gRPC port: start it with --enable-proxy")
@@ -34,6 +35,8 @@ var errNoGRPCPort = errors.New("it has no gRPC port: start it with --enable-prox
 type neighbours struct {
 	mu        sync.Mutex
 	byAddress map[string]neighbour
+	// routes has the last route of each topic that other brokers have.
+	routes map[string]remoting.TopicRoute
 }
 
 type neighbour struct {
@@ -45,13 +48,22 @@ type neighbour struct {
 func (c *call) masters(topic string) (remoting.TopicRoute, map[string]string) {
 	ctx, cancel := context.WithTimeout(c.ctx, neighbourTimeout)
 	defer cancel()
-	// With no nameserver to ask, this broker still serves its own queues.
-	route, _ := c.door.options.Host.Route(ctx, topic, c.conn.local, c.conn.remote)
+	route, err := c.door.options.Host.Route(ctx, topic, c.conn.local, c.conn.remote)
+	table := &c.door.neighbours
+	table.mu.Lock()
+	defer table.mu.Unlock()
+	// While no nameserver answers, the last route stands. A shorter one would move message groups to other queues.
+	if _, answered := errors.AsType[*remoting.ResponseError](err); err != nil && !answered {
+		route = table.routes[topic]
+	}
 	addresses := map[string]string{}
 	for _, broker := range route.Brokers {
 		if address := broker.Addrs[0]; address != "" && broker.BrokerName != c.core.Settings().BrokerName {
 			addresses[broker.BrokerName] = address
 		}
+	}
+	if delete(table.routes, topic); len(addresses) > 0 && len(table.routes) < maxKeptRoutes {
+		table.routes[topic] = route
 	}
 	return route, addresses
 }

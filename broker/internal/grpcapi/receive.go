@@ -21,10 +21,8 @@ const (
 	maxInvisible = 12 * time.Hour
 	// answerMargin ends a poll early enough for its answer to beat the client's deadline.
 	answerMargin = 500 * time.Millisecond
-	// maxUnsentForReceives is how far behind a connection may be, and still be handed messages.
-	maxUnsentForReceives = 16 << 20
 	// maxKeptBuffer is the largest buffer that is worth keeping for the next receive.
-	maxKeptBuffer = 2 << 20
+	maxKeptBuffer = 512 << 10
 )
 
 var (
@@ -35,6 +33,7 @@ var (
 // handed is what the core gave a receive.
 type handed struct {
 	pop.Batch
+	turns     receiveTurns
 	receipts  []pop.Receipt
 	invisible time.Duration
 	buffer    *[]byte // to give back, or nil
@@ -47,26 +46,34 @@ func (c *call) receive() error {
 		return err
 	}
 	c.endTurn()
-	var h handed
-	err := c.accept(subscribing(request.Group, request.MessageQueue.GetTopic()))
-	if err == nil {
-		err = c.take(request, &h)
+	h := handed{turns: receiveTurns{call: c, paid: func() {}}}
+	refused := c.accept(subscribing(request.Group, request.MessageQueue.GetTopic()))
+	if refused == nil {
+		refused = c.take(request, &h)
 	}
+	if refused == nil {
+		err := c.deliver(&h)
+		if err != nil {
+			c.giveBack(h.receipts)
+		}
+		return err
+	}
+	h.recycle()
+	h.turns.paid()
+	c.giveBack(h.receipts)
+	if err := c.write(statusFrame(statusOf(refused))); err != nil {
+		return err
+	}
+	return c.write(c.timeFrame())
+}
+
+// recycle lets go of the records. It comes before whatever can wait: the last frame, and giving messages back.
+func (h *handed) recycle() {
 	if h.buffer != nil && cap(h.Records) <= maxKeptBuffer {
 		*h.buffer = h.Records
-		defer recordBuffers.Put(h.buffer)
+		recordBuffers.Put(h.buffer)
 	}
-	if err != nil {
-		c.giveBack(h.receipts)
-		if err := c.write(statusFrame(statusOf(err))); err != nil {
-			return err
-		}
-		return c.write(c.timeFrame())
-	}
-	if err = c.deliver(&h); err != nil {
-		c.giveBack(h.receipts)
-	}
-	return err
+	h.Records, h.buffer = nil, nil
 }
 
 // take leaves in h whatever it was handed, even with an error.
@@ -86,9 +93,8 @@ func (c *call) take(request *mqpb.ReceiveMessageRequest, h *handed) error {
 		return err
 	}
 	defer s.endPoll()
-	if unsent := c.conn.unsent.Load(); unsent > maxUnsentForReceives {
-		return refusal.Busy.Errorf("the client has yet to read %d bytes of earlier answers", unsent)
-	}
+	asked.Turns = &h.turns
+	defer h.turns.leaveSlot()
 
 	err = c.pop(s, asked, h)
 	h.invisible, h.receipts = asked.Invisible, make([]pop.Receipt, len(h.Deliveries))
@@ -191,9 +197,9 @@ func (s *session) endPoll() {
 	s.polls, s.seen = s.polls-1, time.Now()
 }
 
-// deliver charges the whole batch to the connection until its last frame has left.
+// deliver leaves the whole batch charged to the connection until its last frame has left.
 func (c *call) deliver(h *handed) (err error) {
-	paid := c.conn.owe(len(h.Records))
+	paid := h.turns.paid
 	err = c.write(statusFrame(statusOK))
 	host, broker, invisible := c.storeHost(), c.core.Settings().BrokerName, durationpb.New(h.invisible)
 	var r message.Record
@@ -210,7 +216,7 @@ func (c *call) deliver(h *handed) (err error) {
 			err = c.writeCovered(frame, nil)
 		}
 	}
-	if err != nil {
+	if h.recycle(); err != nil {
 		paid()
 		return err
 	}

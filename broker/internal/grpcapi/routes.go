@@ -79,7 +79,7 @@ func (c *call) queryRoute(request *mqpb.QueryRouteRequest) (any, error) {
 				&mqpb.MessageQueue{Topic: request.Topic, Id: id, Permission: s.permission(id), Broker: s.broker, AcceptMessageTypes: types})
 		}
 	}
-	if s := c.door.sessions.get(c.ClientID); s != nil {
+	if s := c.door.sessions.get(c.sessionKey()); s != nil {
 		s.routeFetched()
 	}
 	return response, nil

@@ -32,10 +32,22 @@ const (
 	node   = "HTTP"
 )
 
+// sessionKey includes the user, so that nobody can end or redirect another's session by borrowing its id.
+type sessionKey struct{ user, clientID string }
+
+func (c *call) sessionKey() sessionKey {
+	key := sessionKey{clientID: c.ClientID}
+	if signer := c.signer.Load(); signer != nil {
+		key.user = signer.Name()
+	}
+	return key
+}
+
 // session is one client, known by its id over all of its calls and connections. No call
 // needs one to exist already, since a client may not repeat its Settings after a restart.
 type session struct {
 	door     *Door
+	key      sessionKey
 	identity clients.Identity
 	client   *clients.Client
 	ctx      context.Context
@@ -54,25 +66,25 @@ type session struct {
 }
 
 type sessionTable struct {
-	mu   sync.RWMutex
-	byID map[string]*session
+	mu    sync.RWMutex
+	byKey map[sessionKey]*session
 }
 
-func (t *sessionTable) get(id string) *session {
+func (t *sessionTable) get(key sessionKey) *session {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	return t.byID[id]
+	return t.byKey[key]
 }
 
 func (t *sessionTable) all() []*session {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	return slices.Collect(maps.Values(t.byID))
+	return slices.Collect(maps.Values(t.byKey))
 }
 
 // session returns the caller's session, which it starts if need be, and counts as a sign of life.
 func (c *call) session() (*session, error) {
-	s := c.door.sessions.get(c.ClientID)
+	s := c.door.sessions.get(c.sessionKey())
 	if s == nil {
 		return c.startSession()
 	}
@@ -89,21 +101,21 @@ func (c *call) startSession() (*session, error) {
 	table := &c.door.sessions
 	table.mu.Lock()
 	defer table.mu.Unlock()
-	if s := table.byID[c.ClientID]; s != nil {
+	if s := table.byKey[c.sessionKey()]; s != nil {
 		return s, nil
 	}
-	if limit := c.core.Settings().MaxConnections; len(table.byID) >= limit {
+	if limit := c.core.Settings().MaxConnections; len(table.byKey) >= limit {
 		return nil, refusal.Busy.Errorf("the broker has %d gRPC clients, which is maxConnections", limit)
 	}
 	language := c.Header("x-mq-language")
 	if !slices.Contains([]string{java, python, node, "CPP", "DOTNET", "GO", "RUST", "PHP"}, language) {
 		language = "OTHER" // Apache's tools fail on a name that they do not know
 	}
-	s := &session{door: c.door, identity: clients.Identity{ID: c.ClientID, Language: language, Version: protocolVersion},
+	s := &session{door: c.door, key: c.sessionKey(), identity: clients.Identity{ID: c.ClientID, Language: language, Version: protocolVersion},
 		seen: time.Now(), topics: map[string]struct{}{}, leases: leases{}}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	s.client = c.core.Clients.Connect(s, c.Address)
-	table.byID[c.ClientID] = s
+	table.byKey[c.sessionKey()] = s
 	return s, nil
 }
 
@@ -146,8 +158,8 @@ func (s *session) Disconnect() {
 	table := &s.door.sessions
 	table.mu.Lock()
 	defer table.mu.Unlock()
-	if table.byID[s.identity.ID] == s {
-		delete(table.byID, s.identity.ID)
+	if table.byKey[s.key] == s {
+		delete(table.byKey, s.key)
 	}
 	s.cancel()
 }
@@ -222,7 +234,7 @@ func (c *call) heartbeat(request *mqpb.HeartbeatRequest) (any, error) {
 }
 
 func (c *call) terminate(*mqpb.NotifyClientTerminationRequest) (any, error) {
-	if s := c.door.sessions.get(c.ClientID); s != nil {
+	if s := c.door.sessions.get(c.sessionKey()); s != nil {
 		s.end()
 	}
 	return &mqpb.NotifyClientTerminationResponse{Status: statusOK}, nil

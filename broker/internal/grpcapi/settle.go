@@ -44,7 +44,7 @@ func (c *call) receiptOf(group, topic *mqpb.Resource, handle string) (pop.Receip
 }
 
 func (c *call) dropLeases(receipts ...pop.Receipt) {
-	if s := c.door.sessions.get(c.ClientID); s != nil {
+	if s := c.door.sessions.get(c.sessionKey()); s != nil {
 		s.dropLeases(receipts...)
 	}
 }

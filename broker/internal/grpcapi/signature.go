@@ -56,7 +56,7 @@ func (c *call) authorize(asked Access) error {
 	return nil
 }
 
-// mayBeChecked keeps a half's body from a stream that borrowed the id of the client that sent it.
+// mayBeChecked keeps a half's body from a stream whose user may not, or may no longer, publish to its topic.
 func (c *call) mayBeChecked(topic []byte) bool {
 	if !c.core.Access.Enabled() {
 		return true
