@@ -29,7 +29,7 @@ func (b *Broker) serveHTTP() (err error) {
 	if b.ports.http == nil {
 		return nil
 	}
-	options := httpapi.Options{Inspector: b.inspector, Settings: b.core.Settings, Access: b.core.Access, Pages: b.monitoringPages()}
+	options := httpapi.Options{Inspector: b.inspector, Settings: b.core.Settings, Access: b.core.Access, Budget: b.options.Budget, Pages: b.monitoringPages()}
 	maps.Copy(options.Pages, console.Pages())
 	if b.options.Dev {
 		options.Controls = b.Controls()

@@ -62,7 +62,7 @@ func (b *Broker) serveExporter() error {
 		return err
 	}
 	pages := b.monitoringPages()
-	handler, only := httpapi.NewHandler(httpapi.Options{Settings: b.core.Settings, Access: b.core.Access, Pages: pages}), http.NewServeMux()
+	handler, only := httpapi.NewHandler(httpapi.Options{Settings: b.core.Settings, Access: b.core.Access, Budget: b.options.Budget, Pages: pages}), http.NewServeMux()
 	for pattern := range pages {
 		only.Handle(pattern, handler)
 	}

@@ -32,12 +32,7 @@ func Body(r *message.Record, limit int) ([]byte, error) {
 // Bytes decompresses zlib, gzip, an LZ4 frame or zstd. The data's first bytes say which, as they do for the gRPC
 // clients, whose protocol has one label for all four.
 func Bytes(compressed []byte, limit int) ([]byte, error) {
-	reader, err := open(compressed, limit)
-	var plain []byte
-	if err == nil {
-		plain, err = io.ReadAll(io.LimitReader(reader, int64(limit)+1))
-		_ = reader.Close() // it can only repeat the error of the read
-	}
+	plain, _, err := Prefix(compressed, limit+1)
 	switch {
 	case len(plain) > limit, errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
 		return nil, fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, limit)
@@ -47,21 +42,34 @@ func Bytes(compressed []byte, limit int) ([]byte, error) {
 	return plain, nil
 }
 
-func open(compressed []byte, limit int) (io.ReadCloser, error) {
+// Prefix is Bytes for a caller who wants no more than the first limit bytes. It also names the codec.
+func Prefix(compressed []byte, limit int) (plain []byte, codec string, err error) {
+	reader, codec, err := open(compressed, limit)
+	if err != nil {
+		return nil, codec, err
+	}
+	defer func() { _ = reader.Close() }() // it can only repeat the error of the read
+	plain, err = io.ReadAll(io.LimitReader(reader, int64(limit)))
+	return plain, codec, err
+}
+
+func open(compressed []byte, limit int) (reader io.ReadCloser, codec string, err error) {
 	// usualWindow is what a streaming zstd encoder may ask for, however little it goes on to write.
 	const usualWindow = 8 << 20
 	source := bytes.NewReader(compressed)
 	switch {
 	case bytes.HasPrefix(compressed, []byte{0x1F, 0x8B}):
-		return gzip.NewReader(source)
+		reader, err = gzip.NewReader(source)
+		return reader, "gzip", err
 	case bytes.HasPrefix(compressed, []byte{0x04, 0x22, 0x4D, 0x18}):
-		return io.NopCloser(lz4.NewReader(source)), nil
+		return io.NopCloser(lz4.NewReader(source)), "lz4", nil
 	case bytes.HasPrefix(compressed, []byte{0x28, 0xB5, 0x2F, 0xFD}):
 		decoder, err := zstd.NewReader(source, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(uint64(max(limit, usualWindow))))
 		if err != nil {
-			return nil, err
+			return nil, "zstd", err
 		}
-		return decoder.IOReadCloser(), nil
+		return decoder.IOReadCloser(), "zstd", nil
 	}
-	return zlib.NewReader(source)
+	reader, err = zlib.NewReader(source)
+	return reader, "zlib", err
 }

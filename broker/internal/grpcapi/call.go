@@ -15,6 +15,7 @@ import (
 	"github.com/rocketlet/rocketlet/broker/internal/access"
 	"github.com/rocketlet/rocketlet/broker/internal/core"
 	"github.com/rocketlet/rocketlet/broker/internal/refusal"
+	"github.com/rocketlet/rocketlet/broker/internal/slots"
 	"github.com/rocketlet/rocketlet/internal/mqpb"
 	"github.com/rocketlet/rocketlet/remoting"
 )
@@ -79,7 +80,7 @@ func unary[R any, P interface {
 
 // read takes the call's only request. An error ends the call; what is wrong with the request itself is left to accept.
 func (c *call) read(request proto.Message) error {
-	if err := occupy(c.ctx, c.conn.turns); err != nil {
+	if err := slots.Occupy(c.ctx, c.conn.turns); err != nil {
 		return err
 	}
 	c.hasTurn, c.in.message = true, request

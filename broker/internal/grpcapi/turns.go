@@ -9,6 +9,7 @@ import (
 	"google.golang.org/grpc/tap"
 
 	"github.com/rocketlet/rocketlet/broker/internal/refusal"
+	"github.com/rocketlet/rocketlet/broker/internal/slots"
 	"github.com/rocketlet/rocketlet/internal/mqpb"
 )
 
@@ -51,12 +52,12 @@ type receiveTurns struct {
 func (t *receiveTurns) Begin(ctx context.Context) error {
 	conn, began := t.call.conn, time.Now()
 	t.leaveSlot()
-	err := occupy(ctx, conn.taking)
+	err := slots.Occupy(ctx, conn.taking)
 	if err != nil {
 		return err
 	}
 	if err = conn.catchUp(ctx, began.Add(maxCatchUp)); err == nil {
-		err = occupy(ctx, t.call.door.taking)
+		err = slots.Occupy(ctx, t.call.door.taking)
 	}
 	if err == nil {
 		// A call hears late that its connection has been closed.
@@ -99,19 +100,5 @@ func (t *receiveTurns) leaveSlot() {
 	if t.hasSlot {
 		t.hasSlot = false
 		<-t.call.door.taking
-	}
-}
-
-func occupy(ctx context.Context, slots chan<- struct{}) error {
-	select {
-	case slots <- struct{}{}:
-		return nil // the usual case, and much cheaper than the select below
-	default:
-	}
-	select {
-	case slots <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }

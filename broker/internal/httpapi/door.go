@@ -4,7 +4,6 @@ package httpapi
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -16,6 +15,7 @@ import (
 	"github.com/rocketlet/rocketlet/broker/internal/control"
 	"github.com/rocketlet/rocketlet/broker/internal/inspect"
 	"github.com/rocketlet/rocketlet/broker/internal/refusal"
+	"github.com/rocketlet/rocketlet/remoting"
 	"github.com/rocketlet/rocketlet/settings"
 )
 
@@ -29,6 +29,7 @@ type Options struct {
 	Controls *control.Controls
 	Settings func() *settings.Settings
 	Access   *access.Control
+	Budget   *remoting.Budget
 	// Pages serves what lies outside /api/, by [http.ServeMux] pattern, behind the same checks of host name and credentials.
 	Pages map[string]http.Handler
 }
@@ -78,10 +79,7 @@ func (d *door) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusNoContent)
 		return
 	}
-	header.Set("Content-Type", "application/json")
-	header.Set("Cache-Control", "no-store")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(response) // it fails only if the client has left
+	d.writeJSON(w, status, response)
 }
 
 func (d *door) answer(w http.ResponseWriter, r *http.Request) (any, error) {

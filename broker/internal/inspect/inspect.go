@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/rocketlet/rocketlet/api"
@@ -22,7 +23,8 @@ import (
 const (
 	defaultLimit = 100
 	// MaxLimit is the longest page.
-	MaxLimit = 1000
+	MaxLimit    = 1000
+	maxBuilding = 2
 	// searchTime is how long one page may search before it returns what it has, with a cursor.
 	searchTime = 100 * time.Millisecond
 )
@@ -34,11 +36,20 @@ type Inspector struct {
 	host    func() netip.AddrPort
 	started time.Time
 	skipped skippedWatch
+	// building holds a token for each answer with large bodies that is being put together.
+	building chan struct{}
+	waits    atomic.Int64
 }
 
 // New returns an inspector. host gives the store host in offset ids.
 func New(c *core.Core, dev bool, host func() netip.AddrPort) *Inspector {
-	return &Inspector{core: c, dev: dev, host: host, started: c.Now()}
+	return &Inspector{core: c, dev: dev, host: host, started: c.Now(), building: make(chan struct{}, maxBuilding)}
+}
+
+// takeTurn waits until an answer with large bodies may be put together.
+func (i *Inspector) takeTurn() (end func()) {
+	i.building <- struct{}{}
+	return func() { <-i.building }
 }
 
 // Overview returns the broker at a glance.

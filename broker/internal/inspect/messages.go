@@ -26,6 +26,7 @@ type search struct {
 
 // page returns the messages that match now.
 func (i *Inspector) page(query api.MessageQuery) (page api.MessagePage, err error) {
+	defer i.takeTurn()()
 	s := search{core: i.core, Match: query.Match, to: i.core.Store.Committed(), backward: query.Order != api.OldestFirst}
 	if err := s.check(query.Order); err != nil {
 		return page, err

@@ -3,16 +3,12 @@ package inspect
 import (
 	"bytes"
 	"cmp"
-	"io"
 	"strings"
 	"time"
 	"unicode/utf8"
 
-	"github.com/klauspost/compress/zlib"
-	"github.com/klauspost/compress/zstd"
-	"github.com/pierrec/lz4/v4"
-
 	"github.com/rocketlet/rocketlet/api"
+	"github.com/rocketlet/rocketlet/remoting/inflate"
 	"github.com/rocketlet/rocketlet/remoting/message"
 )
 
@@ -22,12 +18,6 @@ const (
 	maxBodyLimit     = 8 << 20
 	// backlogBodyLimit is for the lists of timers and transactions.
 	backlogBodyLimit = 4 << 10
-)
-
-// The codecs in sysFlag, other than zlib.
-const (
-	codecLZ4  = 0x100
-	codecZstd = 0x200
 )
 
 // Describe turns a record into plain data, with all of its body.
@@ -73,24 +63,7 @@ func unpack(r *message.Record, limit int) (body []byte, codec string) {
 	if r.SysFlag&message.FlagCompressed == 0 {
 		return stored, ""
 	}
-	var reader io.Reader
-	var err error
-	switch packed := bytes.NewReader(r.Body); r.SysFlag & message.CodecMask {
-	case codecLZ4:
-		codec, reader = "lz4", lz4.NewReader(packed)
-	case codecZstd:
-		var decoder *zstd.Decoder
-		if decoder, err = zstd.NewReader(packed, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(2*maxBodyLimit)); err == nil {
-			defer decoder.Close()
-		}
-		codec, reader = "zstd", decoder
-	default:
-		codec = "zlib"
-		reader, err = zlib.NewReader(packed)
-	}
-	if err == nil {
-		body, err = io.ReadAll(io.LimitReader(reader, int64(limit)))
-	}
+	body, codec, err := inflate.Prefix(r.Body, limit)
 	if err != nil {
 		return stored, ""
 	}

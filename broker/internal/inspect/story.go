@@ -25,6 +25,7 @@ func (i *Inspector) Story(query api.StoryQuery) (told api.Story, err error) {
 	if err != nil {
 		return told, err
 	}
+	defer i.takeTurn()()
 	var named store.Message
 	if err := i.resolve(&named, query.ID); err != nil {
 		return told, err

@@ -17,6 +17,8 @@ const (
 	defaultWait = 10 * time.Second
 	// MaxWait is the longest wait.
 	MaxWait = 5 * time.Minute
+	// maxWaits leaves half of the connections to requests that answer at once, such as health probes.
+	maxWaits = 256
 	// longestPause is between two looks. Waits poll, so that commits have nobody more to wake.
 	longestPause = 20 * time.Millisecond
 )
@@ -26,6 +28,10 @@ var ErrTimeout = errors.New("timed out")
 
 // poll looks until it is done or the time is up. A look that makes progress is repeated at once.
 func (i *Inspector) poll(ctx context.Context, wait time.Duration, look func() (done, progress bool, err error)) (done bool, err error) {
+	defer i.waits.Add(-1)
+	if i.waits.Add(1) > maxWaits {
+		return false, refusal.Busy.Errorf("%d requests are waiting already", maxWaits)
+	}
 	deadline := time.Now().Add(wait)
 	for pause := time.Millisecond; ; pause = min(2*pause, longestPause) {
 		late := time.Now().After(deadline)
@@ -81,14 +87,26 @@ func (i *Inspector) WaitForMessages(ctx context.Context, wait api.MessageWait) (
 	if err != nil {
 		return found, err
 	}
-	query := api.MessageQuery{Match: wait.Match, Order: api.OldestFirst, BodyLimit: max(maxBodyLimit/count, defaultBodyLimit)}
-	done, err := i.poll(ctx, timeout, func() (done, progress bool, err error) {
-		query.Limit = count - len(found.Items)
-		page, err := i.pageAfter(&query)
-		found.Items = append(found.Items, page.Items...)
-		return len(found.Items) == count, page.Next != "", err
+	// While it waits it only counts, so that it holds no bodies.
+	counting, seen := api.MessageQuery{Match: wait.Match, Order: api.OldestFirst, BodyLimit: 1}, 0
+	query := counting
+	_, err = i.poll(ctx, timeout, func() (done, progress bool, err error) {
+		counting.Limit = count - seen
+		page, err := i.pageAfter(&counting)
+		if seen == 0 && len(page.Items) == 0 {
+			query.Cursor = counting.Cursor
+		}
+		seen += len(page.Items)
+		return seen == count, page.Next != "", err
 	})
-	if !done && err == nil {
+	query.BodyLimit = maxBodyLimit / count
+	for more := true; more && err == nil && len(found.Items) < seen; {
+		var page api.MessagePage
+		query.Limit = seen - len(found.Items)
+		page, err = i.pageAfter(&query)
+		found.Items, more = append(found.Items, page.Items...), page.Next != ""
+	}
+	if len(found.Items) < count && err == nil {
 		err = fmt.Errorf("%w: after %v, %d of %d messages match%s", ErrTimeout, timeout, len(found.Items), count, i.whyNot(wait.Topic))
 	}
 	return found, err

@@ -11,6 +11,7 @@ import (
 	"github.com/rocketlet/rocketlet/broker/internal/consume"
 	"github.com/rocketlet/rocketlet/broker/internal/filter"
 	"github.com/rocketlet/rocketlet/broker/internal/refusal"
+	"github.com/rocketlet/rocketlet/broker/internal/slots"
 	"github.com/rocketlet/rocketlet/remoting"
 )
 
@@ -115,7 +116,7 @@ func (s *session) writePulled() {
 func (p *pull) readFromDisk() {
 	s := p.session
 	defer s.conn.Account().Keep(-diskReadCost)
-	if occupy(s.ctx, s.door.diskReads) != nil {
+	if slots.Occupy(s.ctx, s.door.diskReads) != nil {
 		return
 	}
 	defer func() { <-s.door.diskReads }()

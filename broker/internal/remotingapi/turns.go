@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 
+	"github.com/rocketlet/rocketlet/broker/internal/slots"
 	"github.com/rocketlet/rocketlet/remoting"
 	"github.com/rocketlet/rocketlet/store"
 )
@@ -31,9 +32,9 @@ type turns struct {
 	popped atomic.Int64
 }
 
-// takeTurn waits for the connection's turn, and then for one of the slots.
-func (s *session) takeTurn(ctx context.Context, slots chan<- struct{}) error {
-	if err := occupy(ctx, s.turns.taken); err != nil {
+// takeTurn waits for the connection's turn, and then for a slot of the pool.
+func (s *session) takeTurn(ctx context.Context, pool chan<- struct{}) error {
+	if err := slots.Occupy(ctx, s.turns.taken); err != nil {
 		return err
 	}
 	for ctx.Err() == nil && (s.conn.Unsent() > maxUnsentForPulls || s.turns.popped.Load() > maxPoppedBytes) {
@@ -44,7 +45,7 @@ func (s *session) takeTurn(ctx context.Context, slots chan<- struct{}) error {
 	}
 	err := remoting.ErrClosed
 	if !s.conn.Closed() {
-		err = occupy(ctx, slots)
+		err = slots.Occupy(ctx, pool)
 	}
 	if err != nil {
 		<-s.turns.taken
@@ -52,23 +53,9 @@ func (s *session) takeTurn(ctx context.Context, slots chan<- struct{}) error {
 	return err
 }
 
-func (s *session) endTurn(slots <-chan struct{}) {
-	<-slots
+func (s *session) endTurn(pool <-chan struct{}) {
+	<-pool
 	<-s.turns.taken
-}
-
-func occupy(ctx context.Context, slots chan<- struct{}) error {
-	select {
-	case slots <- struct{}{}:
-		return nil // the usual case, and much cheaper than the select below
-	default:
-	}
-	select {
-	case slots <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
 
 // popTurns implements pop.Turns for one request, and charges what it takes until release.
