@@ -18,8 +18,11 @@ func (q MessageQueue) Compare(other MessageQueue) int {
 	return cmp.Or(cmp.Compare(q.Topic, other.Topic), cmp.Compare(q.BrokerName, other.BrokerName), cmp.Compare(q.QueueID, other.QueueID))
 }
 
-func (q MessageQueue) keyText() []byte {
-	text := AppendJSONString([]byte(`{"brokerName":`), q.BrokerName)
+func (q MessageQueue) keyText() []byte { return q.AppendKey(nil) }
+
+// AppendKey appends the queue as the key of a [QueueMap].
+func (q MessageQueue) AppendKey(dst []byte) []byte {
+	text := AppendJSONString(append(dst, `{"brokerName":`...), q.BrokerName)
 	text = strconv.AppendInt(append(text, `,"queueId":`...), int64(q.QueueID), 10)
 	return append(AppendJSONString(append(text, `,"topic":`...), q.Topic), '}')
 }

@@ -48,7 +48,9 @@ func (s *Store) afterMove() {
 		s.tx.Roll()
 	}
 	changes := s.table.changes()
-	s.checkpointer.tableChanges.Store(int64(changes))
+	if int64(changes) != s.checkpointer.tableChanges.Load() {
+		s.checkpointer.tableChanges.Store(int64(changes))
+	}
 	if changes >= checkpointChanges {
 		signal(s.checkpointer.wanted)
 	}

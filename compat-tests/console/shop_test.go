@@ -37,7 +37,7 @@ const (
 	markupBody = `<script>document.title='owned'</script><b id="injected">bold</b> &amp; more`
 	// troubled is the order that takes two checks to commit, and that billing cannot handle.
 	troubled  = "order-1042"
-	orderBody = `{"order":9007199254740993,"customer":"Lin Wei","items":[{"sku":"TEA-250","quantity":2}],"total":58.50,"paid":true}`
+	orderBody = `{"order":9007199254740993,"customer":"C-2291","items":[{"sku":"TEA-250","quantity":2}],"total":58.50,"paid":true}`
 	clicks    = 60
 )
 
@@ -193,8 +193,8 @@ func busyShop(t *testing.T, server *servers.Server) *shop {
 	markup := newMessage("uploads", markupKey, "<i>tag</i>", markupBody)
 	markup.WithProperty("<u>name</u>", "<a href=x>value</a>")
 	s.send(markup)
-	s.send(newMessage("orders", "order-1040", "placed", `{"order":1040,"customer":"王芳","note":"请在周五前送达"}`))
-	s.send(newMessage("orders", "order-1041", "paid", `{"order":1041,"customer":"Ada Okafor","total":12.00}`))
+	s.send(newMessage("orders", "order-1040", "placed", `{"order":1040,"customer":"C-2289","note":"请在周五前送达"}`))
+	s.send(newMessage("orders", "order-1041", "paid", `{"order":1041,"customer":"C-2290","total":12.00}`))
 	s.send(newMessage("reminders", "reminder-soon", "email", "Your tea has shipped").WithDelayTimeLevel(1))
 	s.send(newMessage("reminders", "reminder-late", "email", "How was your tea?").WithDelayTimeLevel(60))
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"sort"
+	"sync"
 
 	"github.com/rocketlet/rocketlet/broker/internal/filter"
 	"github.com/rocketlet/rocketlet/remoting/message"
@@ -92,16 +93,16 @@ func (c *Consumers) Read(dst []byte, span Span, limit int, selector *Selector, m
 	return out, count, next, err
 }
 
+var scratchMessages = sync.Pool{New: func() any { return new(store.Message) }}
+
 // StoreTime returns when the message at an offset was stored.
 func (c *Consumers) StoreTime(q *store.Queue, offset int64) (int64, error) {
-	return c.storeTime(new(store.Message), q, offset)
-}
-
-func (c *Consumers) storeTime(m *store.Message, q *store.Queue, offset int64) (int64, error) {
 	position, err := q.Position(offset)
 	if err != nil {
 		return 0, err
 	}
+	m := scratchMessages.Get().(*store.Message)
+	defer scratchMessages.Put(m)
 	err = m.Load(c.Store, position)
 	return m.StoreTime, err
 }
@@ -109,9 +110,8 @@ func (c *Consumers) storeTime(m *store.Message, q *store.Queue, offset int64) (i
 // OffsetAt returns the first offset whose message was stored at or after a time, or the queue's end.
 func (c *Consumers) OffsetAt(q *store.Queue, time int64) (int64, error) {
 	low, high, err := q.Bounds()
-	var m store.Message
 	skip := sort.Search(int(high-low), func(i int) bool {
-		stored, readErr := c.storeTime(&m, q, low+int64(i))
+		stored, readErr := c.StoreTime(q, low+int64(i))
 		if readErr != nil && !errors.Is(readErr, store.ErrNoRecord) {
 			err = readErr
 		}

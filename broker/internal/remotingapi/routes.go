@@ -14,6 +14,8 @@ type route struct {
 	onLoop func(*session, *remoting.Command) error
 	// offLoop runs on a goroutine of its own, with its own copy of the request. A nil response is a plain success.
 	offLoop func(*session, *remoting.Command) (*remoting.Command, error)
+	// brief marks an offLoop request that only reads a little, and waits for nothing but the disk.
+	brief bool
 	// essential marks a request whose sender loses messages on hearing "busy" or "failed",
 	// but repeats it after a broken connection.
 	essential bool
@@ -50,18 +52,18 @@ var routes = map[remoting.RequestCode]route{
 	remoting.UpdateConsumerOffset:      {onLoop: (*session).updateOffset, essential: true},
 	remoting.GetMaxOffset:              {onLoop: (*session).maxOffset, essential: true},
 	remoting.GetMinOffset:              {onLoop: (*session).minOffset, essential: true},
-	remoting.SearchOffsetByTimestamp:   {offLoop: (*session).searchOffset, essential: true},
-	remoting.GetEarliestMsgStoreTime:   {offLoop: (*session).earliestStoreTime},
+	remoting.SearchOffsetByTimestamp:   {offLoop: (*session).searchOffset, brief: true, essential: true},
+	remoting.GetEarliestMsgStoreTime:   {offLoop: (*session).earliestStoreTime, brief: true},
 	remoting.InvokeBrokerToResetOffset: {offLoop: (*session).resetOffsets},
 
-	remoting.QueryMessage:    {offLoop: (*session).queryMessages},
-	remoting.ViewMessageByID: {offLoop: (*session).viewMessage},
+	remoting.QueryMessage:    {offLoop: (*session).queryMessages, brief: true},
+	remoting.ViewMessageByID: {offLoop: (*session).viewMessage, brief: true},
 
 	remoting.UpdateAndCreateTopic: {offLoop: (*session).putTopic},
 	remoting.DeleteTopicInBroker:  {offLoop: (*session).deleteTopic},
-	remoting.GetTopicConfig:       {offLoop: (*session).topicConfig},
+	remoting.GetTopicConfig:       {offLoop: (*session).topicConfig, brief: true},
 	remoting.GetAllTopicConfig:    {offLoop: (*session).allTopicConfigs},
-	remoting.GetTopicStatsInfo:    {offLoop: (*session).topicStats},
+	remoting.GetTopicStatsInfo:    {offLoop: (*session).topicStats, brief: true},
 
 	remoting.UpdateAndCreateSubscriptionGroup: {offLoop: (*session).putGroup},
 	remoting.DeleteSubscriptionGroup:          {offLoop: (*session).deleteGroup},

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/netip"
-	"runtime/debug"
 	"sync/atomic"
 
 	"github.com/rocketlet/rocketlet/broker/internal/clients"
@@ -15,13 +14,8 @@ import (
 	"github.com/rocketlet/rocketlet/store"
 )
 
-const (
-	// What one connection may have off the event loop.
-	maxOffLoopRequests = 4096
-	maxOffLoopBytes    = 32 << 20
-	// maxKeptBuffer is the largest buffer that is worth keeping for the next read.
-	maxKeptBuffer = 8 << 20
-)
+// maxKeptBuffer is the largest buffer that is worth keeping for the next read.
+const maxKeptBuffer = 8 << 20
 
 // workspace is the memory for handling one read. Sessions share a pool of them, so an idle one holds none.
 type workspace struct {
@@ -45,13 +39,14 @@ type session struct {
 	cancel context.CancelFunc
 	guard  *guard // nil with access control off
 
-	work    *workspace
-	changed bool // the store has moves of ours that nobody has flushed
-	acks    ackQueue
-	pulls   pullSet
-	checks  checkWindow
-	slow    slowRequests
-	charged charges
+	work      *workspace
+	changed   bool // the store has moves of ours that nobody has flushed
+	acks      ackQueue
+	pulls     pullSet
+	briefJobs []job
+	checks    checkWindow
+	slow      slowRequests
+	charged   charges
 
 	// Written from any goroutine.
 	offLoopRequests, offLoopBytes atomic.Int64
@@ -92,6 +87,7 @@ func (s *session) serve(request *remoting.Command) {
 // Flush commits what this read changed, and sends whatever is ready.
 func (s *session) Flush() {
 	s.serveSlowRequests()
+	s.startBriefJobs()
 	if s.changed {
 		s.changed = false
 		s.core.Store.Flush()
@@ -138,60 +134,6 @@ func (s *session) reply(request, response *remoting.Command) {
 	w := s.workspace()
 	w.frame = request.Envelope().Append(w.frame[:0], response)
 	s.conn.Write(w.frame)
-}
-
-// leaveLoop serves a request that may block on a goroutine of its own.
-func (s *session) leaveLoop(request *remoting.Command, r route) {
-	size := int64(len(request.Body))
-	for _, field := range request.Fields {
-		size += int64(len(field.Key) + len(field.Value) + 48)
-	}
-	if s.offLoopRequests.Load() >= maxOffLoopRequests || s.offLoopBytes.Load()+size > maxOffLoopBytes {
-		if err := refusal.Busy.Errorf("too many requests are in progress"); !s.hangsUpOn(err, r.essential) {
-			s.reply(request, failure(err))
-		}
-		return
-	}
-	s.countOffLoop(1, size)
-	request = request.Clone()
-	s.spawn(func() {
-		defer s.countOffLoop(-1, -size)
-		if largeAnswers[request.RequestCode()] {
-			if s.takeTurn(s.ctx, s.door.building) != nil {
-				return // the connection has ended
-			}
-			defer s.endTurn(s.door.building)
-		}
-		response, err := r.offLoop(s, request)
-		if err != nil {
-			if s.hangsUpOn(err, r.essential) {
-				return
-			}
-			response = failure(err)
-		} else if response == nil {
-			response = success()
-		}
-		s.conn.Send(request.Envelope().Append(nil, response))
-	})
-}
-
-func (s *session) countOffLoop(requests, bytes int64) {
-	s.offLoopRequests.Add(requests)
-	s.offLoopBytes.Add(bytes)
-	s.conn.Account().Keep(int(requests*offLoopCost + bytes))
-}
-
-// spawn runs work off the loop. A panic costs this connection only.
-func (s *session) spawn(work func()) {
-	s.door.running.Go(func() {
-		defer func() {
-			if cause := recover(); cause != nil {
-				s.door.logger.Error().Interface("panic", cause).Bytes("stack", debug.Stack()).Msg("closing a connection after a panic")
-				s.conn.Close()
-			}
-		}()
-		work()
-	})
 }
 
 // errUnanswered is a failure that the client would mistake for success if it were told.

@@ -2,6 +2,7 @@ package remotingapi
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/rocketlet/rocketlet/broker/internal/rates"
@@ -83,28 +84,27 @@ func (s *session) dataVersion(counter int64) remoting.DataVersion {
 	return remoting.DataVersion{Counter: counter, Timestamp: s.door.started}
 }
 
-type queueStats struct {
-	Min        int64 `json:"minOffset"`
-	Max        int64 `json:"maxOffset"`
-	LastStored int64 `json:"lastUpdateTimestamp"`
-}
-
 func (s *session) topicStats(request *remoting.Command) (*remoting.Command, error) {
 	topic, err := s.requestedTopic(request)
 	if err != nil {
 		return nil, err
 	}
-	table := remoting.QueueMap[queueStats]{}
+	// Written directly, since dashboards ask for every topic's again and again.
+	body := append(make([]byte, 0, 64+192*topic.Queues()), `{"offsetTable":{`...)
 	for id := range topic.Queues() {
 		q := s.core.Store.Queue(topic.Name, id)
-		var stats queueStats
-		if stats.Min, stats.Max, err = q.Bounds(); err == nil {
-			stats.LastStored, err = s.core.Consumers.StoreTime(q, stats.Max-1)
+		var lastStored int64
+		low, high, err := q.Bounds()
+		if err == nil {
+			lastStored, err = s.core.Consumers.StoreTime(q, high-1)
 		}
 		if err != nil && !errors.Is(err, store.ErrNoRecord) {
 			return nil, err
 		}
-		table[s.queueName(topic.Name, id)] = stats
+		if id > 0 {
+			body = append(body, ',')
+		}
+		body = fmt.Appendf(s.queueName(topic.Name, id).AppendKey(body), `:{"minOffset":%d,"maxOffset":%d,"lastUpdateTimestamp":%d}`, low, high, lastStored)
 	}
-	return remoting.JSONResponse(map[string]any{"offsetTable": table, "topicPutTps": s.core.Rates.PerSecond(rates.Key{Topic: topic.Name})}), nil
+	return success().WithBody(fmt.Appendf(body, `},"topicPutTps":%f}`, s.core.Rates.PerSecond(rates.Key{Topic: topic.Name}))), nil
 }

@@ -10,7 +10,6 @@ import (
 
 	"github.com/rocketlet/rocketlet/broker/internal/refusal"
 	"github.com/rocketlet/rocketlet/broker/internal/schedule"
-	"github.com/rocketlet/rocketlet/broker/internal/tables"
 	"github.com/rocketlet/rocketlet/broker/internal/topics"
 	"github.com/rocketlet/rocketlet/remoting/message"
 	"github.com/rocketlet/rocketlet/store"
@@ -43,11 +42,8 @@ func (m *Manager) Prepare(tx *store.Tx, r *message.Record, origin Origin) error 
 	t := Transaction{State: Open, Group: string(origin.Group), sender: origin.Sender,
 		contentHash: int64(xxhash.Sum64(content) ^ uint64(r.BodyCRC))}
 
-	var buffer [9]byte
-	contentKey := tables.TransactionsByContent.In(buffer[:]).Int(t.contentHash)
-	if value, taken := tx.Get(contentKey); taken {
-		id := tables.Reader(value)
-		if first, same := m.sameAs(tx, id.Int(), r.Body, content); same {
+	if id, taken := m.contents.find(tx, t.contentHash); taken {
+		if first, same := m.sameAs(tx, id, r.Body, content); same {
 			first.sender = origin.Sender
 			m.save(tx, &first, Open)
 			r.Position, r.QueueOffset, r.QueueID = first.ID, first.queueOffset, int32(realQueue(&m.half.Record))
@@ -65,8 +61,7 @@ func (m *Manager) Prepare(tx *store.Tx, r *message.Record, origin Origin) error 
 
 	t.ID, t.Payload, t.queueOffset = half.Position, half.Position, half.QueueOffset
 	if t.contentHash != 0 {
-		var id [8]byte
-		tx.Insert(contentKey, tables.Key(id[:0]).Int(t.ID))
+		m.contents.add(tx, t.contentHash, t.ID)
 	}
 	m.wait(tx, &t, r.Topic, schedule.After(tx, firstCheckDelay(origin.Immunity, current.TransactionTimeOut)))
 	m.save(tx, &t, 0)

@@ -37,6 +37,7 @@ type Manager struct {
 	unasked unaskedGroups
 
 	// Guarded by the sequencer.
+	contents   contentIndex
 	half       store.Message
 	properties message.Properties
 	value      tables.Key
@@ -57,7 +58,7 @@ func Load(parts Parts) (m *Manager, err error) {
 	}
 	parts.Scheduler.Own(schedule.Transaction, m)
 	parts.Clients.ProducerArrived = m.producerArrived
-	return m, nil
+	return m, m.contents.load(parts.Store)
 }
 
 // Count returns how many transactions are Open, Parked or Doubted.
@@ -106,7 +107,7 @@ func (m *Manager) save(tx *store.Tx, t *Transaction, from State) {
 		m.counts[from].Add(tx, -1)
 	}
 	if from == Open && t.contentHash != 0 {
-		tx.Delete(tables.TransactionsByContent.In(key[:]).Int(t.contentHash))
+		m.contents.remove(tx, t.contentHash)
 	}
 	tx.Insert(t.State.table().In(key[:]).Int(t.ID), m.value)
 	if !t.State.Settled() {
