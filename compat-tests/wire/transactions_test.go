@@ -360,9 +360,13 @@ func TestChecksRotatePastADeafProducer(t *testing.T) {
 	s, c := begin(t)
 	deaf := newProducer(t, c)
 	other := deaf.peer(raw.Dial(t, s.Broker))
-	deaf.half("x", nil, nil)
-	other.answer(other.awaitCheck(), commit).OK()
-	require.Equal(t, []string{"x"}, other.published())
+	// Apache rotates by one counter for all groups, so a lone half can keep its turn. Of two neighbours, one cannot.
+	for _, body := range expect(differences.CheckBeforeHeartbeat, []string{"x", "y"}, []string{"x"}) {
+		deaf.half(body, nil, nil)
+	}
+	check := other.awaitCheck()
+	other.answer(check, commit).OK()
+	require.Equal(t, raw.Bodies(check.Records()), other.published())
 }
 
 func TestFloodOfOneWayVerdicts(t *testing.T) {

@@ -16,10 +16,12 @@ const (
 	MaxMessages = 32
 	maxBytes    = 256 << 10
 	maxExamined = 4096
+	// maxSifted is how many messages a read that may not block will load just to see their properties.
+	maxSifted = 256
 )
 
-// ErrCold stops a read that may not wait for the disk.
-var ErrCold = errors.New("the messages are not in memory")
+// ErrCold stops a read that may not block, where it would wait for the disk or sift a backlog.
+var ErrCold = errors.New("the messages cannot be read at once")
 
 // Selector applies a filter, by the queue's index where it can.
 type Selector struct {
@@ -61,6 +63,9 @@ type Span struct {
 // and where to go on. With an error it also returns what it had read before.
 func (c *Consumers) Read(dst []byte, span Span, limit int, selector *Selector, mayBlock bool) (out []byte, count int, next int64, err error) {
 	out, next, limit = dst, span.From, min(max(limit, 1), MaxMessages)
+	if sifts := selector.filter != nil && selector.tags == nil; sifts && !mayBlock && span.To-span.From > maxSifted {
+		return out, 0, next, ErrCold
+	}
 	scanErr := span.Queue.Scan(span.From, min(span.To, span.From+maxExamined), func(offset, position int64, tag uint32) bool {
 		if selector.MayMatch(tag) {
 			if !mayBlock && c.Store.Cold(position) {

@@ -22,7 +22,8 @@ final class Inbox {
     private final List<MessageExt> messages = new CopyOnWriteArrayList<>();
     private final Map<String, Long> firstArrivals = new ConcurrentHashMap<>();
 
-    void add(Collection<MessageExt> batch) {
+    /** Readers take the same lock, so that none sees a batch in one collection and not yet in the other. */
+    synchronized void add(Collection<MessageExt> batch) {
         batch.forEach(message -> firstArrivals.putIfAbsent(text(message), now()));
         messages.addAll(batch);
     }
@@ -34,16 +35,16 @@ final class Inbox {
         };
     }
 
-    List<MessageExt> all() {
+    synchronized List<MessageExt> all() {
         return List.copyOf(messages);
     }
 
-    long arrival(String text) {
+    synchronized long arrival(String text) {
         return firstArrivals.get(text);
     }
 
     MessageExt get(String text) {
-        return messages.stream().filter(message -> text(message).equals(text)).findFirst().orElseThrow();
+        return all().stream().filter(message -> text(message).equals(text)).findFirst().orElseThrow();
     }
 
     /** Waits for these texts, and demands that nothing else came, and nothing twice. */
