@@ -61,7 +61,7 @@ func visitCatalog(u *user, s *shop) {
 	u.check(u.find("tbody td", "Read and write").Click(proto.InputMouseButtonLeft, 1))
 	u.sees("h1", "orders")
 	u.counts(`[data-key="Queues"] tbody tr`, 4)
-	u.sees(`[data-key="Latest messages"]`, troubled, "王芳")
+	u.sees(`[data-key="Latest messages"]`, troubled, "周五前")
 	u.sees(`[data-key="Consumer groups"] tr`, "shipping 1 online 0")
 	u.click(`[data-key="Consumer groups"] a`, "billing")
 	u.sees("h1", "billing", "1 online")
@@ -92,7 +92,7 @@ func visitSearch(u *user, s *shop) {
 
 	stored := url.QueryEscape(s.story(s.ids["photo"]).Message.StoreTime.Format(time.RFC3339Nano))
 	for query, key := range map[string]string{
-		"key=visit-7": "visit-7", "id=" + s.ids["visit-8"]: "visit-8", "tag=placed": "order-1040", "bodyContains=Okafor": "order-1041",
+		"key=visit-7": "visit-7", "id=" + s.ids["visit-8"]: "visit-8", "tag=placed": "order-1040", "bodyContains=C-2290": "order-1041",
 		"tag=png&from=" + stored + "&to=" + stored: "photo", "key=payment-open&system=true": "payment-open",
 	} {
 		u.open("messages?" + query)

@@ -29,17 +29,18 @@ func TestClientsThatDoNotReadAreCutOffFirst(t *testing.T) {
 	_, err := pair.Publish(api.Publication{Topic: "orders", Body: strings.Repeat("<", 4<<20)})
 	require.NoError(t, err)
 	const path = "/api/messages?topic=orders&bodyLimit=8000000"
-	var unread []*http.Response
+	var unread []io.Reader
 	for range 3 {
-		response, err := http.ReadResponse(bufio.NewReader(request(t, pair, path)), nil) //nolint:bodyclose // its socket is closed
+		response, err := http.ReadResponse(bufio.NewReader(request(t, pair, path)), nil)
 		require.NoError(t, err)
-		unread = append(unread, response)
+		defer func() { _ = response.Body.Close() }()
+		unread = append(unread, response.Body)
 	}
 
 	status, answer := ask(t, pair, "GET "+path, "")
 	require.Equal(t, http.StatusOK, status)
 	require.Greater(t, len(answer), 24<<20)
-	_, err = io.Copy(io.Discard, unread[0].Body)
+	_, err = io.Copy(io.Discard, unread[0])
 	require.Error(t, err)
 }
 
