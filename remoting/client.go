@@ -161,3 +161,17 @@ func addrPort(addr net.Addr) netip.AddrPort {
 	both := tcp.AddrPort()
 	return netip.AddrPortFrom(both.Addr().Unmap(), both.Port())
 }
+
+// Ask makes one request over a connection of its own. A refusal is returned too, with a [*ResponseError].
+func Ask(ctx context.Context, address string, options ClientOptions, request *Command) (*Command, error) {
+	client, err := Dial(ctx, address, options)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = client.Close() }()
+	response, err := client.Call(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	return response, response.Err()
+}

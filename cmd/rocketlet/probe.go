@@ -81,14 +81,5 @@ func probe(ctx context.Context, address string, request *remoting.Command) (*rem
 }
 
 func call(ctx context.Context, address string, config *tls.Config, request *remoting.Command) (*remoting.Command, error) {
-	client, err := remoting.Dial(ctx, address, remoting.ClientOptions{TLS: config})
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = client.Close() }()
-	response, err := client.Call(ctx, request)
-	if err != nil {
-		return nil, err
-	}
-	return response, response.Err()
+	return remoting.Ask(ctx, address, remoting.ClientOptions{TLS: config}, request)
 }

@@ -133,11 +133,11 @@ func (c *Core) Run(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { c.Scheduler.Run(ctx) })
 	running.Go(func() { c.Transactions.Run(ctx) })
-	running.Go(func() { every(ctx, expiryInterval, c.expireClients) })
-	running.Go(func() { every(ctx, rates.Interval, c.Rates.Sample) })
-	running.Go(func() { every(ctx, reloadInterval, c.Access.Reload) })
+	running.Go(func() { Every(ctx, expiryInterval, c.expireClients) })
+	running.Go(func() { Every(ctx, rates.Interval, c.Rates.Sample) })
+	running.Go(func() { Every(ctx, reloadInterval, c.Access.Reload) })
 	var lastFailure string
-	every(ctx, sweepInterval, func() {
+	Every(ctx, sweepInterval, func() {
 		c.Producers.Space.Recheck()
 		if err := c.Retention.Sweep(ctx); err != nil && ctx.Err() == nil && err.Error() != lastFailure {
 			lastFailure = err.Error()
@@ -155,7 +155,8 @@ func (c *Core) expireClients() {
 	})
 }
 
-func every(ctx context.Context, interval time.Duration, work func()) {
+// Every runs work once an interval, until ctx ends.
+func Every(ctx context.Context, interval time.Duration, work func()) {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rocketlet/rocketlet/broker/internal/clients"
 	"github.com/rocketlet/rocketlet/broker/internal/consume"
+	"github.com/rocketlet/rocketlet/broker/internal/core"
 	"github.com/rocketlet/rocketlet/broker/internal/notices"
 	"github.com/rocketlet/rocketlet/remoting/message"
 	"github.com/rocketlet/rocketlet/store"
@@ -30,16 +31,7 @@ type skippedWatch struct {
 
 // Run keeps the notices that are derived up to date, for the log, until ctx ends.
 func (i *Inspector) Run(ctx context.Context) {
-	ticker := time.NewTicker(skippedInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			i.lookForSkipped()
-		}
-	}
+	core.Every(ctx, skippedInterval, i.lookForSkipped)
 }
 
 func (i *Inspector) lookForSkipped() {

@@ -43,10 +43,7 @@ func (s *Scheduler) moveSooner(millis int64, topic string) error {
 	var found batch
 	from := deadlineKey(nil, math.MinInt64, 0)
 	for more := true; more && err == nil; {
-		if err := s.store.Pace(); err != nil {
-			return err
-		}
-		_, err = s.store.Update(func(tx *store.Tx) error {
+		_, err = s.store.PacedUpdate(func(tx *store.Tx) error {
 			found.reset()
 			tx.Scan(from, tables.Deadlines.Key().End(), func(key, value []byte) bool {
 				found.add(key, value)
