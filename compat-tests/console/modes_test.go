@@ -41,6 +41,7 @@ func TestADurableBrokerStartsEmptyAndOnlyReads(t *testing.T) {
 	}
 
 	u.open("timers?topic=orders")
+	u.open("timers?topic=orders") // the same address twice, which the order of the maps above can also give
 	require.NoError(t, server.Terminate())
 	u.sees(".banner", "does not answer")
 	u.sees("tbody tr", "delayed")

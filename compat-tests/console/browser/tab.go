@@ -95,8 +95,12 @@ func (t *Tab) Until(function string, args ...any) error {
 
 // Open goes to an address of the console, and waits until its view is drawn.
 func (t *Tab) Open(address string) error {
-	// The old view stays for a moment after the address has changed.
-	if _, err := t.Eval(`() => document.querySelector('main')?.replaceChildren()`); err != nil {
+	// The old view stays for a moment after the address has changed, and the same address draws nothing new.
+	_, err := t.Eval(`address => {
+		document.querySelector('main')?.replaceChildren()
+		if (location.href === new URL(address).href) history.replaceState(null, '', '#')
+	}`, address)
+	if err != nil {
 		return err
 	}
 	if err := t.Timeout(Patience).Navigate(address); err != nil {
