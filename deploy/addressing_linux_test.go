@@ -11,7 +11,7 @@ func (n *network) call(t *testing.T, address string, request *remoting.Command) 
 	t.Helper()
 	var client *remoting.Client
 	var err error
-	n.do(func() { client, err = remoting.Dial(t.Context(), address, remoting.ClientOptions{}) })
+	n.Do(func() { client, err = remoting.Dial(t.Context(), address, remoting.ClientOptions{}) })
 	must(t, err)
 	defer func() { _ = client.Close() }()
 	response, err := client.Call(t.Context(), request)
