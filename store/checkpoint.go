@@ -19,7 +19,9 @@ const (
 type checkpointer struct {
 	wanted         chan struct{}
 	tableChanges   atomic.Int64
-	unsavedKeyRuns atomic.Int64 // of sealed segments
+	unsavedKeyRuns atomic.Int64  // of sealed segments
+	index          atomic.Uint64 // the last batch that the checkpoint covers
+	exports        atomic.Int32  // while one runs, no segment is deleted
 
 	mu         sync.Mutex
 	unfinished *snapshot // kept for another try after a full disk
@@ -29,7 +31,7 @@ type checkpointer struct {
 // checkpointHead says what a checkpoint covers.
 //
 //	index 8 | end position 8 | first retained position 8 | next segment number 8
-//	then for each segment: start 8 | size 8 | oldest time 8 | newest time 8
+//	then for each segment: start 8 | size 8 | oldest time 8 | newest time 8 | first index 8 | term 8
 type checkpointHead struct {
 	index       uint64
 	end         int64
@@ -41,7 +43,7 @@ type checkpointHead struct {
 func (h *checkpointHead) encode() (data []byte) {
 	fields := []int64{int64(h.index), h.end, h.start, h.nextSegment}
 	for _, s := range h.segments {
-		fields = append(fields, s.Start, s.Bytes, s.Oldest, s.Newest)
+		fields = append(fields, s.Start, s.Bytes, s.Oldest, s.Newest, int64(s.firstIndex), int64(s.term))
 	}
 	for _, field := range fields {
 		data = be.AppendUint64(data, uint64(field))
@@ -50,14 +52,15 @@ func (h *checkpointHead) encode() (data []byte) {
 }
 
 func decodeCheckpointHead(data []byte) (h checkpointHead, ok bool) {
-	const row = 32
-	if len(data) == 0 || len(data)%row != 0 {
+	const fixed, row = 32, 48
+	if len(data) < fixed || (len(data)-fixed)%row != 0 {
 		return h, false
 	}
 	field := func(i int) int64 { return int64(be.Uint64(data[8*i:])) }
 	h = checkpointHead{index: uint64(field(0)), end: field(1), start: field(2), nextSegment: field(3)}
-	for data = data[row:]; len(data) > 0; data = data[row:] {
-		h.segments = append(h.segments, Segment{Start: field(0), Bytes: field(1), Oldest: field(2), Newest: field(3)})
+	for data = data[fixed:]; len(data) > 0; data = data[row:] {
+		h.segments = append(h.segments, Segment{Start: field(0), Bytes: field(1), Oldest: field(2), Newest: field(3),
+			firstIndex: uint64(field(4)), term: uint64(field(5))})
 	}
 	return h, true
 }
@@ -119,10 +122,16 @@ func (s *Store) save(snap *snapshot) error {
 	if err := s.Err(); err != nil {
 		return err
 	}
+	if s.member != nil {
+		if err := s.member.holdCheckpoint(snap.head.end); err != nil {
+			return err
+		}
+	}
 	if err := s.writeCheckpoint(snap); err != nil {
 		return err
 	}
 	s.checkpointer.unfinished = nil
+	s.checkpointer.index.Store(snap.head.index)
 	s.sequencer.Lock()
 	s.table.frozen = newChangeSet()
 	for _, q := range snap.queues {
@@ -131,10 +140,12 @@ func (s *Store) save(snap *snapshot) error {
 	s.sequencer.Unlock()
 
 	var err error
-	for _, seg := range s.segments.detachBefore(snap.head.start) {
-		err = errors.Join(err, seg.close())
+	if s.checkpointer.exports.Load() == 0 {
+		for _, seg := range s.segments.detachBefore(snap.head.start) {
+			err = errors.Join(err, seg.close())
+		}
+		err = errors.Join(err, s.folder.removeSegmentsBefore(snap.head.start))
 	}
-	err = errors.Join(err, s.folder.removeSegmentsBefore(snap.head.start))
 	for _, seg := range snap.sealed {
 		err = errors.Join(err, seg.keys.save(s.folder, seg.number))
 	}
@@ -171,6 +182,14 @@ func (s *Store) writeCheckpoint(snap *snapshot) error {
 	if err := batch.Commit(pebble.NoSync); err != nil {
 		return err
 	}
+	if err := s.flushCheckpoint(db); err != nil {
+		return err
+	}
+	s.checkpointer.sweptTo = snap.head.start
+	return nil
+}
+
+func (s *Store) flushCheckpoint(db *pebble.DB) error {
 	flushed, err := db.AsyncFlush()
 	if err != nil {
 		return err
@@ -179,11 +198,7 @@ func (s *Store) writeCheckpoint(snap *snapshot) error {
 	case <-flushed:
 	case <-s.failed:
 	}
-	if err := s.Err(); err != nil {
-		return err
-	}
-	s.checkpointer.sweptTo = snap.head.start
-	return nil
+	return s.Err()
 }
 
 // fillCheckpoint ignores the errors of an unindexed batch, whose writes cannot fail.
@@ -246,7 +261,7 @@ func (s *Store) checkpointLoop() {
 		case <-retry:
 		}
 		wanted, retry = s.checkpointer.wanted, nil
-		if err := s.Checkpoint(); err != nil && s.Err() == nil {
+		if err := s.Checkpoint(); err != nil && s.Err() == nil && !errors.Is(err, ErrUncommitted) {
 			s.options.Logger.Error().Err(err).Msg("a checkpoint failed and will be tried again")
 			wanted, retry = nil, time.After(checkpointRetry)
 		}

@@ -93,7 +93,10 @@ func (s *Store) Await(ctx context.Context, position int64) error {
 		return nil
 	}
 	if s.options.Manual {
-		return s.Sync()
+		if err := s.Sync(); err != nil || s.member == nil {
+			return err
+		}
+		return s.member.exchangeUntil(position)
 	}
 	done := make(Signal, 1)
 	s.Notify(position, done)

@@ -14,6 +14,10 @@ var (
 	ErrBusy = errors.New("the disk is not keeping up with writes")
 	// ErrDiskFull means that a move cannot be written yet. It is kept, and commits once there is room.
 	ErrDiskFull = errors.New("the disk is full")
+	// ErrNotLeader refuses a move on a member of a replica group that does not lead it. A move that was waiting may or may not be stored.
+	ErrNotLeader = errors.New("this broker does not lead its replica group")
+	// ErrUncommitted means that the replica group has not committed a move yet.
+	ErrUncommitted = errors.New("the replica group has not committed it yet")
 	// ErrNoRecord means that no retained message starts at a position.
 	ErrNoRecord = errors.New("no message is stored at that offset")
 	// ErrCorrupt matches every CorruptionError.

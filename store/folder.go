@@ -24,6 +24,9 @@ const FormatVersion = 1
 //	log/0000000007.keys    its key index, once sealed
 //	checkpoint/            a Pebble database
 //	damaged/               what Repair took out
+//	MEMBER                 in a replica group: who this is, its term and its vote
+//	REWRITE                a change to the log that a crash must not leave half done
+//	incoming/              a copy of the leader's store, while it arrives
 const (
 	formatFile    = "FORMAT"
 	formatText    = "rocketlet store %d\n"
@@ -31,6 +34,9 @@ const (
 	logDir        = "log"
 	checkpointDir = "checkpoint"
 	damagedDir    = "damaged"
+	memberFile    = "MEMBER"
+	rewriteFile   = "REWRITE"
+	incomingDir   = "incoming"
 	segmentSuffix = ".log"
 	keysSuffix    = ".keys"
 )
@@ -152,6 +158,18 @@ func (f folder) removeSegment(number int64) error {
 		}
 	}
 	return nil
+}
+
+// readFile returns nil for a file that does not exist.
+func (f folder) readFile(name string) ([]byte, error) {
+	file, err := f.fs.Open(f.path(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer closeQuietly(file)
+	return io.ReadAll(file)
 }
 
 func (f folder) writeAtomically(path string, data []byte) error {

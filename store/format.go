@@ -19,13 +19,14 @@ import (
 //
 // Indexes count batches from 1, with no gaps. The synced index is the last one
 // that was on disk when this batch was written, which lets recovery tell a torn
-// tail from damage. The term is 0 outside a replica group.
+// tail from damage. The term is 0 until a replica group writes the log.
 const (
 	segmentBits = 30
 	segmentSpan = 1 << segmentBits
 
 	batchMagic      = "RKLB"
 	batchHeaderSize = 56
+	batchPositionAt = 48
 	entryHeaderSize = 9
 )
 
@@ -70,7 +71,7 @@ func (h *batchHeader) encode(dst []byte) {
 	be.PutUint64(dst[24:], h.index)
 	be.PutUint64(dst[32:], h.synced)
 	be.PutUint64(dst[40:], uint64(h.time))
-	be.PutUint64(dst[48:], uint64(h.position))
+	be.PutUint64(dst[batchPositionAt:], uint64(h.position))
 	be.PutUint32(dst[4:], crc32.Checksum(dst[8:batchHeaderSize], castagnoli))
 }
 
@@ -87,7 +88,7 @@ func decodeBatchHeader(data []byte, position int64) (h batchHeader, ok bool) {
 		index:      be.Uint64(data[24:]),
 		synced:     be.Uint64(data[32:]),
 		time:       int64(be.Uint64(data[40:])),
-		position:   int64(be.Uint64(data[48:])),
+		position:   int64(be.Uint64(data[batchPositionAt:])),
 	}
 	return h, h.position == position && h.size >= batchHeaderSize
 }

@@ -27,7 +27,9 @@ type pacer struct {
 	stalledSync atomic.Uint64
 }
 
-func (s *Store) logBehind() bool { return s.log.backlog.Load() > maxBacklog }
+func (s *Store) logBehind() bool {
+	return s.log.backlog.Load() > maxBacklog || s.member != nil && s.member.uncommittedBytes.Load() > maxBacklog
+}
 
 func (s *Store) checkpointBehind() bool {
 	return s.checkpointer.tableChanges.Load() > 2*checkpointChanges || s.keysBehind()
@@ -58,7 +60,7 @@ func (s *Store) catchUp() error {
 	if s.checkpointBehind() {
 		return s.Checkpoint()
 	}
-	if s.Sync() != nil {
+	if s.Sync() != nil || s.logBehind() {
 		return errors.Join(ErrBusy, s.Err())
 	}
 	return nil

@@ -8,7 +8,7 @@ import (
 	"github.com/rocketlet/rocketlet/remoting/message"
 )
 
-// recover loads the checkpoint and replays the log after it. Every start then
+// recover loads the checkpoint and replays the log after it. A lone store then
 // opens a new segment, so a position that was lost never names a new message.
 func (s *Store) recover() error {
 	head, err := s.loadCheckpoint()
@@ -74,6 +74,9 @@ func (s *Store) recover() error {
 	if s.log.index > head.index {
 		signal(s.checkpointer.wanted)
 	}
+	if s.member != nil {
+		return s.member.resume(head)
+	}
 	return nil
 }
 
@@ -92,6 +95,7 @@ func (s *Store) loadCheckpoint() (head checkpointHead, err error) {
 	s.log.index, s.log.end, s.log.nextSegment = head.index, head.end, head.nextSegment
 	s.segments.start.Store(head.start)
 	s.checkpointer.sweptTo = head.start
+	s.checkpointer.index.Store(head.index)
 	return head, s.queues.load(&s.saved)
 }
 
@@ -107,7 +111,7 @@ func (s *Store) openSegments(head checkpointHead) ([]*scanner, error) {
 	known := map[int64]Segment{}
 	for _, described := range head.segments {
 		number := described.Start >> segmentBits
-		if _, present := slices.BinarySearch(numbers, number); !present {
+		if _, present := slices.BinarySearch(numbers, number); !present && described.Bytes > 0 {
 			return nil, &CorruptionError{File: s.folder.segmentPath(number, segmentSuffix), Reason: missingFile}
 		}
 		known[number] = described
@@ -122,6 +126,8 @@ func (s *Store) openSegments(head checkpointHead) ([]*scanner, error) {
 			continue
 		}
 		seg.size, seg.oldest, seg.newest = known[number].Bytes, known[number].Oldest, known[number].Newest
+		seg.firstIndex, seg.term = known[number].firstIndex, known[number].term
+		s.log.term = max(s.log.term, seg.term)
 		sc, err := s.openSegment(seg)
 		if err != nil {
 			return nil, err
@@ -140,7 +146,11 @@ func (s *Store) openSegment(seg *segment) (*scanner, error) {
 	if info.Size() < seg.size || info.Size() > segmentSpan {
 		return nil, &CorruptionError{File: seg.path, Offset: info.Size(), Reason: "the file has the wrong size"}
 	}
-	if seg.file, err = openMapped(s.folder.fs, seg.path, info.Size()); err != nil {
+	limit := info.Size()
+	if s.member != nil {
+		limit = segmentSpan // it may grow again
+	}
+	if seg.file, err = openMapped(s.folder.fs, seg.path, limit); err != nil {
 		return nil, err
 	}
 	seg.readable.Store(seg.size)
@@ -162,17 +172,22 @@ func (s *Store) reindexKeys(seg *segment, sc *scanner) error {
 		if !intact {
 			return &CorruptionError{File: seg.path, Offset: sc.offset, Reason: "a batch fails its checksum"}
 		}
-		_ = eachEntry(sc.data, header.position, func(kind entryKind, payload []byte, position int64) error {
-			var r message.Record
-			if kind == entryMessage || kind == entryKept {
-				if _, err := r.Decode(payload); err == nil {
-					seg.keys.addRecord(&r, position)
-				}
-			}
-			return nil
-		})
+		seg.indexKeys(sc.data, header.position)
 	}
 	return nil
+}
+
+// indexKeys adds the messages of an intact batch to the key index, and applies nothing.
+func (s *segment) indexKeys(batch []byte, position int64) {
+	_ = eachEntry(batch, position, func(kind entryKind, payload []byte, position int64) error {
+		var r message.Record
+		if kind == entryMessage || kind == entryKept {
+			if _, err := r.Decode(payload); err == nil {
+				s.keys.addRecord(&r, position)
+			}
+		}
+		return nil
+	})
 }
 
 // replay applies a segment's batches, and reports whether it reached a clean end.
@@ -192,13 +207,13 @@ func (s *Store) replay(seg *segment, sc *scanner, unproven *[]batchHeader) (whol
 			return false, nil
 		}
 		b.header, b.arrivals = header, b.arrivals[:0]
-		err = eachEntry(sc.data, header.position, func(kind entryKind, payload []byte, position int64) error {
-			return s.apply(b, kind, payload, position)
-		})
-		if err != nil {
+		if err := s.applyWhole(b, sc.data); err != nil {
 			return false, &CorruptionError{File: seg.path, Offset: offset, Reason: err.Error()}
 		}
-		s.log.index, s.log.end = header.index, header.position+header.size
+		s.log.index, s.log.term, s.log.end = header.index, max(s.log.term, header.term), header.position+header.size
+		if seg.size == 0 {
+			seg.firstIndex, seg.term = header.index, s.log.term
+		}
 		for *unproven = append(*unproven, header); len(*unproven) > 0 && (*unproven)[0].index <= header.synced; {
 			*unproven = (*unproven)[1:]
 		}
@@ -206,6 +221,13 @@ func (s *Store) replay(seg *segment, sc *scanner, unproven *[]batchHeader) (whol
 		seg.readable.Store(seg.size)
 		s.commits.publish(progress{end: s.log.end, arrivals: b.arrivals})
 	}
+}
+
+// applyWhole applies an intact batch that was decided earlier, or elsewhere.
+func (s *Store) applyWhole(b *batch, data []byte) error {
+	return eachEntry(data, b.header.position, func(kind entryKind, payload []byte, position int64) error {
+		return s.apply(b, kind, payload, position)
+	})
 }
 
 func (s *Store) missingCheckpoint() *CorruptionError {

@@ -26,7 +26,10 @@ func Repair(options Options, mend func(*Store) error) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	if err := v.mendFiles(); err != nil {
+	if err = v.store.folder.refuseMember(); err == nil {
+		err = v.mendFiles()
+	}
+	if err != nil {
 		return v.Report, errors.Join(err, v.store.lock.Close())
 	}
 	s := newStore(options)
@@ -52,7 +55,7 @@ func (v *survey) mendFiles() error {
 	if v.TornTail != nil {
 		torn := v.flaws[len(v.flaws)-1]
 		v.flaws = v.flaws[:len(v.flaws)-1]
-		if err := v.cutFrom(torn); err != nil {
+		if err := f.blankFrom(torn.position()); err != nil {
 			return err
 		}
 	}
@@ -77,21 +80,6 @@ func (v *survey) mendFiles() error {
 		}
 	}
 	return errors.Join(f.syncDir(f.path(logDir)), f.syncDir(f.dir))
-}
-
-func (v *survey) cutFrom(torn flaw) error {
-	f := v.store.folder
-	numbers, err := f.segmentNumbers()
-	for i := len(numbers) - 1; err == nil && i >= 0 && numbers[i] >= torn.segment; i-- {
-		var sc *scanner
-		if sc, err = f.openScanner(numbers[i]); err == nil {
-			if numbers[i] == torn.segment {
-				sc.offset = torn.from
-			}
-			err = errors.Join(sc.settle(f, sc.offset), sc.file.close())
-		}
-	}
-	return err
 }
 
 // mendFlaw copies the damaged bytes aside, and writes an intact batch over them.

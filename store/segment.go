@@ -12,6 +12,8 @@ type segment struct {
 	number int64
 	path   string
 	keys   keyIndex
+	// Of its first batch. A new term opens a new segment.
+	firstIndex, term uint64
 
 	// Guarded by the sequencer.
 	size           int64
@@ -56,7 +58,9 @@ func (l *segmentList) add(s *segment) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.all = append(l.all, s)
-	l.hot.Store(max(l.hot.Load(), (s.number-hotSegments)<<segmentBits))
+	if len(l.all) > hotSegments {
+		l.hot.Store(max(l.hot.Load(), l.all[len(l.all)-1-hotSegments].start()))
+	}
 }
 
 func (l *segmentList) snapshot() []*segment {
@@ -105,6 +109,8 @@ type Segment struct {
 	Bytes          int64
 	Oldest, Newest int64
 	Sealed         bool
+
+	firstIndex, term uint64
 }
 
 // Segments lists the segments that have not expired, oldest first.
@@ -120,7 +126,7 @@ func (s *Store) describeSegments() []Segment {
 		if seg.start() >= s.Start() {
 			described = append(described, Segment{
 				Start: seg.start(), End: seg.start() + segmentSpan, Bytes: seg.size,
-				Oldest: seg.oldest, Newest: seg.newest, Sealed: seg != s.log.segment,
+				Oldest: seg.oldest, Newest: seg.newest, Sealed: seg != s.log.segment, firstIndex: seg.firstIndex, term: seg.term,
 			})
 		}
 	}

@@ -11,6 +11,9 @@
 //     committed. Only then may the move be acknowledged. Queues show readers
 //     only committed messages.
 //
+// In a replica group the store is opened through a MemberFolder, and its MemberLog
+// decides what is committed.
+//
 // Lock order: checkpointing, syncing, writing, sequencer, then any one of the
 // directory, a queue, the segment list, a segment's keys and the waiters.
 package store
@@ -52,6 +55,8 @@ type Options struct {
 	Logger      zerolog.Logger
 	// Manual starts no background work: the caller runs Sync and Checkpoint.
 	Manual bool
+	// Exchange runs where a Manual store would wait for its replica group, until it returns false.
+	Exchange func() bool
 }
 
 // Store is safe for concurrent use.
@@ -65,6 +70,7 @@ type Store struct {
 	saved    checkpointDB
 	// salvaging lets the replay of a repair go on past what is lost.
 	salvaging bool
+	member    *MemberLog // nil outside a replica group
 
 	sequencer sync.Mutex
 	tx        Tx
@@ -115,21 +121,36 @@ func Open(options Options) (*Store, error) {
 	if s.lock, err = s.folder.claim(); err != nil {
 		return nil, err
 	}
-	if err := s.recover(); err != nil {
-		if errors.Is(err, ErrCorrupt) {
-			err = fmt.Errorf("%w. Restore a backup, or run `rocketlet store repair`", err)
-		}
-		return nil, errors.Join(err, s.release())
+	if err := s.folder.refuseMember(); err != nil {
+		return nil, errors.Join(err, s.lock.Close())
+	}
+	if err := s.start("Restore a backup, or run `rocketlet store repair`"); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// start recovers a store whose folder is locked, or else releases it. The remedy is for damage.
+func (s *Store) start(remedy string) error {
+	err := s.folder.finishRewrite()
+	if err == nil {
+		err = s.recover()
+	}
+	if errors.Is(err, ErrCorrupt) {
+		err = fmt.Errorf("%w. %s", err, remedy)
+	}
+	if err != nil {
+		return errors.Join(err, s.release())
 	}
 	s.saved.fs.patient.Store(true)
-	if !options.Manual {
+	if !s.options.Manual {
 		s.background.Go(s.syncLoop)
 		s.background.Go(s.checkpointLoop)
-		if options.Durability == SyncFlush {
+		if s.options.Durability == SyncFlush {
 			s.background.Go(s.watchSyncs)
 		}
 	}
-	return s, nil
+	return nil
 }
 
 // Close commits and checkpoints everything, then frees the folder.
@@ -140,8 +161,11 @@ func (s *Store) Close() error {
 		s.background.Wait()
 		err = nil
 		if s.folder.durable && s.Err() == nil {
+			// A follower refuses this, and rightly: its leader goes on in the same segment.
 			_, _ = s.Update(func(tx *Tx) error { tx.Roll(); return nil })
-			err = s.Checkpoint()
+			if err = s.Checkpoint(); errors.Is(err, ErrUncommitted) {
+				err = nil
+			}
 		}
 		s.fail(ErrClosed)
 		err = errors.Join(err, s.release())
@@ -168,14 +192,14 @@ func (s *Store) Failed() <-chan struct{} { return s.failed }
 
 // fail stops all commits for good: memory may now be ahead of what the disk will ever hold.
 func (s *Store) fail(cause error) {
-	err := cause
-	if !errors.Is(cause, ErrClosed) {
+	err, intended := cause, errors.Is(cause, ErrClosed) || errors.Is(cause, ErrNotLeader)
+	if !intended {
 		err = fmt.Errorf("%w: %w", ErrFailed, cause)
 	}
 	if !s.failure.CompareAndSwap(nil, &err) {
 		return
 	}
-	if !errors.Is(cause, ErrClosed) {
+	if !intended {
 		s.options.Logger.Error().Err(cause).Msg("the store has failed and acknowledges nothing more")
 	}
 	close(s.failed)

@@ -39,26 +39,34 @@ type logTail struct {
 	open        *batch
 	unwritten   []*batch // sealed, oldest first
 	index       uint64   // of the newest batch
+	term        uint64   // of the newest batch
 	end         int64
+	following   bool // batches come from a leader, and no move may add any
 
 	backlog atomic.Int64 // bytes decided and not yet written
 }
 
 func (s *Store) openBatch() {
-	if s.log.segment == nil {
-		s.log.segment = newSegment(s.folder, s.log.nextSegment)
-		s.log.nextSegment++
-		s.segments.add(s.log.segment)
-	}
 	s.log.index++
+	if s.log.segment == nil {
+		s.beginSegment(s.log.nextSegment)
+	}
 	b := batchPool.Get().(*batch)
 	b.segment = s.log.segment
-	b.header = batchHeader{index: s.log.index, position: b.segment.start() + b.segment.size}
+	b.header = batchHeader{term: s.log.term, index: s.log.index, position: b.segment.start() + b.segment.size}
 	b.data = append(b.data, make([]byte, batchHeaderSize)...)
 	s.log.open = b
 }
 
-// grew accounts for an entry that was added to the open batch.
+// beginSegment opens a segment for the newest batch.
+func (s *Store) beginSegment(number int64) {
+	seg := newSegment(s.folder, number)
+	seg.firstIndex, seg.term = s.log.index, s.log.term
+	s.log.segment, s.log.nextSegment = seg, number+1
+	s.segments.add(seg)
+}
+
+// grew accounts for what was added to the open batch.
 func (t *logTail) grew() {
 	t.end = t.open.end()
 	t.backlog.Add(t.end - t.segment.start() - t.segment.size)

@@ -30,6 +30,9 @@ func (s *Store) Update(move func(*Tx) error) (int64, error) {
 	if err := s.Err(); err != nil {
 		return 0, err
 	}
+	if s.log.following {
+		return 0, ErrNotLeader
+	}
 	s.tx.time = time.Time{}
 	err := move(&s.tx)
 	finished = true
@@ -47,6 +50,10 @@ func (s *Store) afterMove() {
 	if active := s.log.segment; active != nil && (active.size >= s.options.SegmentSize || active.keys.held.Load() >= maxKeyRuns) {
 		s.tx.Roll()
 	}
+	s.countChanges()
+}
+
+func (s *Store) countChanges() {
 	changes := s.table.changes()
 	if int64(changes) != s.checkpointer.tableChanges.Load() {
 		s.checkpointer.tableChanges.Store(int64(changes))

@@ -79,7 +79,9 @@ func (s *Store) Sync() error {
 		return err
 	}
 	w.synced.Store(done.index)
-	if s.options.Durability == SyncFlush {
+	if s.member != nil {
+		s.member.progressed.Wake()
+	} else if s.options.Durability == SyncFlush {
 		s.commits.publish(done)
 	}
 	if writeErr != nil {
@@ -109,7 +111,11 @@ func (s *Store) write() error {
 		if err = s.writeBatch(b); err != nil {
 			break
 		}
-		w.written = progress{b.header.index, b.end(), append(w.written.arrivals, b.arrivals...)}
+		if w.written.index, w.written.end = b.header.index, b.end(); s.member != nil {
+			s.member.wrote(b)
+		} else {
+			w.written.arrivals = append(w.written.arrivals, b.arrivals...)
+		}
 		s.log.backlog.Add(-int64(len(b.data)))
 		count++
 	}
@@ -127,6 +133,8 @@ func (s *Store) write() error {
 	}
 	if err != nil && !full {
 		s.fail(err)
+	} else if s.member != nil {
+		s.member.progressed.Wake()
 	} else if s.options.Durability != SyncFlush {
 		s.commits.publish(w.written)
 		w.written.arrivals = w.written.arrivals[:0]
@@ -165,7 +173,7 @@ func (s *Store) createSegmentFile(seg *segment) (vfs.File, error) {
 	}
 	if err = s.folder.syncDir(s.folder.path(logDir)); err != nil {
 		s.fail(err)
-	} else {
+	} else if seg.file == nil {
 		seg.file, err = openMapped(s.folder.fs, seg.path, segmentSpan)
 	}
 	if err != nil {

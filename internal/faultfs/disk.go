@@ -140,6 +140,26 @@ func (n naming) applyTo(names map[string]*node) {
 	}
 }
 
+// moveFolder renames a folder over one that has been removed. Both changes are durable at once.
+func (d *Disk) moveFolder(from, to string) {
+	within := func(name, dir string) bool { return name == dir || strings.HasPrefix(name, dir+"/") }
+	d.journal = slices.DeleteFunc(d.journal, func(entry naming) bool { return within(entry.name, to) })
+	for i, entry := range d.journal {
+		if within(entry.name, from) {
+			d.journal[i].name = to + entry.name[len(from):]
+		}
+	}
+	for _, names := range []map[string]*node{d.names, d.durable} {
+		maps.DeleteFunc(names, func(name string, _ *node) bool { return within(name, to) })
+		for name, n := range maps.Clone(names) {
+			if within(name, from) {
+				delete(names, name)
+				names[to+name[len(from):]] = n
+			}
+		}
+	}
+}
+
 func (d *Disk) syncFolder(dir string) {
 	d.journal = slices.DeleteFunc(d.journal, func(entry naming) bool {
 		inside := path.Dir(entry.name) == dir

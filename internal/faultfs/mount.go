@@ -117,7 +117,10 @@ func (m *Mount) Rename(from, to string) error {
 		return err
 	}
 	if n.isDir {
-		return errors.ErrUnsupported
+		if err = m.change(FailedWrite); err == nil {
+			m.disk.moveFolder(from, to)
+		}
+		return err
 	}
 	if err = m.add(to, n); err == nil {
 		m.disk.setName(from, nil)
