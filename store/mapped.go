@@ -35,22 +35,37 @@ func openMapped(fs vfs.FS, path string, limit int64) (*mappedFile, error) {
 
 // appendRange appends bytes that the caller knows to have been written.
 func (f *mappedFile) appendRange(dst []byte, offset, size int64) (out []byte, err error) {
-	if f.mapping == nil {
-		out = slices.Grow(dst, int(size))[:len(dst)+int(size)]
-		if n, err := f.file.ReadAt(out[len(dst):], offset); int64(n) < size {
-			return dst, fmt.Errorf("cannot read %s at offset %d: %w", f.path, offset, err)
-		}
-		return out, nil
+	out = dst
+	defer catchFault(debug.SetPanicOnFault(true), f.path, &offset, &err)
+	return f.appendUnguarded(dst, offset, size)
+}
+
+// catchFault is deferred around reads of a mapping. A bad sector or a file cut short faults, where read would have returned an error.
+func catchFault(previous bool, path string, offset *int64, err *error) {
+	debug.SetPanicOnFault(previous)
+	if recover() != nil {
+		*err = &CorruptionError{File: path, Offset: *offset, Reason: "the disk cannot read it"}
 	}
-	// A bad sector or a file cut short faults, where read would have returned an error.
-	previous := debug.SetPanicOnFault(true)
-	defer func() {
-		debug.SetPanicOnFault(previous)
-		if recover() != nil {
-			out, err = dst, &CorruptionError{File: f.path, Offset: offset, Reason: "the disk cannot read it"}
-		}
-	}()
-	return append(dst, f.mapping[offset:offset+size]...), nil
+}
+
+// appendUnguarded is appendRange for a caller who catches faults.
+func (f *mappedFile) appendUnguarded(dst []byte, offset, size int64) ([]byte, error) {
+	if f.mapping != nil {
+		return append(dst, f.mapping[offset:offset+size]...), nil
+	}
+	out := slices.Grow(dst, int(size))[:len(dst)+int(size)]
+	if n, err := f.file.ReadAt(out[len(dst):], offset); int64(n) < size {
+		return dst, fmt.Errorf("cannot read %s at offset %d: %w", f.path, offset, err)
+	}
+	return out, nil
+}
+
+// peek is appendUnguarded without the copy, where there is a mapping.
+func (f *mappedFile) peek(offset, size int64) ([]byte, error) {
+	if f.mapping != nil {
+		return f.mapping[offset : offset+size], nil
+	}
+	return f.appendUnguarded(nil, offset, size)
 }
 
 func (f *mappedFile) close() error {

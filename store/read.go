@@ -2,6 +2,8 @@ package store
 
 import (
 	"errors"
+	"runtime/debug"
+	"slices"
 
 	"github.com/rocketlet/rocketlet/remoting/message"
 )
@@ -9,34 +11,79 @@ import (
 // Read appends the encoded record at position, which came from the store: from
 // a queue, a key lookup, Append or Keep. It returns ErrNoRecord once that has expired.
 func (s *Store) Read(dst []byte, position int64) ([]byte, error) {
+	return s.ReadRun(dst, []int64{position}, 0)
+}
+
+// maxRun is the most records that ReadRun reads at once.
+const maxRun = 32
+
+// ReadRun is Read for the first of some ascending positions: at least one, and more while they lie in the same
+// segment, are not cold, and fit in room bytes. An error is about the position after those.
+func (s *Store) ReadRun(dst []byte, positions []int64, room int) (out []byte, err error) {
 	s.segments.mu.RLock()
 	defer s.segments.mu.RUnlock()
-	seg := s.segments.find(position)
-	if seg == nil || position < s.Start() {
+	seg := s.segments.find(positions[0])
+	if seg == nil || positions[0] < s.Start() {
 		return dst, ErrNoRecord
 	}
-	offset, readable := position-seg.start(), seg.readable.Load()
-	if offset < entryHeaderSize || offset >= readable {
-		return dst, ErrNoRecord
+	if s.Cold(positions[0]) {
+		positions = positions[:1] // the lock is held for one wait at most
 	}
-	out, err := seg.file.appendRange(dst, offset-entryHeaderSize, entryHeaderSize)
-	if err != nil {
+	// With the headers read first, the waits for memory overlap.
+	var headers [maxRun]entryHeader
+	size, err := seg.readHeaders(&headers, positions, room)
+	if size == 0 {
 		return dst, err
 	}
-	header := decodeEntryHeader(out[len(dst):])
-	if header.kind == entryLost && seg.isLost(offset) {
-		return dst, ErrNoRecord
-	}
-	if header.kind != entryMessage && header.kind != entryKept || header.size > readable-offset {
-		return dst, &CorruptionError{File: seg.path, Offset: offset, Reason: "a message's header is damaged"}
-	}
-	if out, err = seg.file.appendRange(out[:len(dst)], offset, header.size); err != nil {
-		return dst, err
-	}
-	if payloadSum(header.kind, out[len(dst):]) != header.sum {
-		return dst, &CorruptionError{File: seg.path, Offset: offset, Reason: "a message fails its checksum"}
+	out, err = slices.Grow(dst, size), nil // the next run meets it again
+	var offset int64
+	defer catchFault(debug.SetPanicOnFault(true), seg.path, &offset, &err)
+	for i := 0; len(out) < len(dst)+size; i++ {
+		offset = positions[i] - seg.start()
+		longer, err := seg.file.appendUnguarded(out, offset, headers[i].size)
+		if err != nil {
+			return out, err
+		}
+		if payloadSum(headers[i].kind, longer[len(out):]) != headers[i].sum {
+			return out, &CorruptionError{File: seg.path, Offset: offset, Reason: "a message fails its checksum"}
+		}
+		out = longer
 	}
 	return out, nil
+}
+
+// readHeaders returns the size of the records whose headers it has read, and why it stopped early.
+func (s *segment) readHeaders(headers *[maxRun]entryHeader, positions []int64, room int) (size int, err error) {
+	var offset int64
+	defer catchFault(debug.SetPanicOnFault(true), s.path, &offset, &err)
+	for i, position := range positions[:min(len(positions), maxRun)] {
+		offset = position - s.start()
+		if headers[i], err = s.recordHeader(offset); err != nil || i > 0 && size+int(headers[i].size) > room {
+			break
+		}
+		size += int(headers[i].size)
+	}
+	return size, err
+}
+
+// recordHeader reads the header of the entry whose payload is a record at offset. The caller catches faults.
+func (s *segment) recordHeader(offset int64) (entryHeader, error) {
+	readable := s.readable.Load()
+	if offset < entryHeaderSize || offset >= readable {
+		return entryHeader{}, ErrNoRecord
+	}
+	data, err := s.file.peek(offset-entryHeaderSize, entryHeaderSize)
+	if err != nil {
+		return entryHeader{}, err
+	}
+	header := decodeEntryHeader(data)
+	if header.kind == entryLost && s.isLost(offset) {
+		return header, ErrNoRecord
+	}
+	if header.kind != entryMessage && header.kind != entryKept || header.size == 0 || header.size > readable-offset {
+		return header, &CorruptionError{File: s.path, Offset: offset, Reason: "a message's header is damaged"}
+	}
+	return header, nil
 }
 
 // isLost tells what Repair wrote from a header whose kind is damaged: there, a record's size follows.

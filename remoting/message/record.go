@@ -143,6 +143,9 @@ func (r *Record) Decode(data []byte) (rest []byte, err error) {
 	return c.data, nil
 }
 
+// Size returns the size of the first of some records that Append encoded.
+func Size(records []byte) int { return int(binary.BigEndian.Uint32(records)) }
+
 // StampStoreHost writes an IPv4 host into each record that Append encoded.
 // Clients dial it, so it depends on who is asking and is not stored.
 func StampStoreHost(records []byte, host netip.AddrPort) {
@@ -154,6 +157,6 @@ func StampStoreHost(records []byte, host netip.AddrPort) {
 		}
 		copy(records[at:], address[12:])
 		binary.BigEndian.PutUint32(records[at+4:], uint32(host.Port()))
-		records = records[binary.BigEndian.Uint32(records):]
+		records = records[Size(records):]
 	}
 }

@@ -1,6 +1,7 @@
 package consume
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"sort"
@@ -62,40 +63,81 @@ type Span struct {
 // Read appends the matching records of a span to dst, within the limits, and returns how many
 // and where to go on. With an error it also returns what it had read before.
 func (c *Consumers) Read(dst []byte, span Span, limit int, selector *Selector, mayBlock bool) (out []byte, count int, next int64, err error) {
-	out, next, limit = dst, span.From, min(max(limit, 1), MaxMessages)
 	if sifts := selector.filter != nil && selector.tags == nil; sifts && !mayBlock && span.To-span.From > maxSifted {
-		return out, 0, next, ErrCold
+		return dst, 0, span.From, ErrCold
 	}
+	r := reading{store: c.Store, selector: selector, mayBlock: mayBlock, limit: min(max(limit, 1), MaxMessages),
+		out: dst, full: len(dst) + maxBytes, next: span.From}
+	more := true
 	scanErr := span.Queue.Scan(span.From, min(span.To, span.From+maxExamined), func(offset, position int64, tag uint32) bool {
-		if selector.MayMatch(tag) {
-			if !mayBlock && c.Store.Cold(position) {
-				err = ErrCold
-				return false
-			}
-			start := len(out)
-			switch out, err = c.Store.Read(out, position); {
-			case errors.Is(err, store.ErrNoRecord):
-				err = nil // it has just expired
-			case err != nil:
-				return false
-			case !selector.Matches(out[start:]):
-				out = out[:start]
-			case count > 0 && len(out)-len(dst) > maxBytes:
-				out = out[:start]
-				return false
-			default:
-				if count++; count == 1 {
-					out = slices.Grow(out, min((len(out)-start)*int(min(int64(limit), span.To-offset)-1), maxBytes))
-				}
+		if r.next = offset + 1; selector.MayMatch(tag) {
+			r.offsets[r.gathered], r.positions[r.gathered] = offset, position
+			if r.gathered++; r.count+r.gathered == r.limit {
+				more = r.takeGathered()
 			}
 		}
-		next = offset + 1
-		return count < limit && len(out)-len(dst) < maxBytes
+		return more
 	})
-	if err == nil {
-		err = scanErr
+	if more {
+		r.takeGathered()
 	}
-	return out, count, next, err
+	return r.out, r.count, r.next, cmp.Or(r.err, scanErr)
+}
+
+// reading gathers candidates from a queue's index, since the store reads several at once more cheaply.
+type reading struct {
+	store    *store.Store
+	selector *Selector
+	mayBlock bool
+	limit    int
+	full     int // the length at which out has no more room
+
+	offsets, positions [MaxMessages]int64
+	gathered           int
+
+	out   []byte
+	count int
+	next  int64
+	err   error
+}
+
+// takeGathered appends the candidates that match, and reports whether more are wanted.
+func (r *reading) takeGathered() bool {
+	for i := 0; i < r.gathered; {
+		if !r.mayBlock && r.store.Cold(r.positions[i]) {
+			r.next, r.err = r.offsets[i], ErrCold
+			return false
+		}
+		run, err := r.store.ReadRun(r.out, r.positions[i:r.gathered], r.full-len(r.out))
+		run, r.out = run[len(r.out):], run[:len(r.out)]
+		for ; len(run) > 0; i++ {
+			record := run[:message.Size(run)]
+			if run = run[len(record):]; !r.selector.Matches(record) {
+				continue
+			}
+			if r.count > 0 && len(r.out)+len(record) > r.full {
+				r.next = r.offsets[i]
+				return false
+			}
+			end := len(r.out)
+			if r.out = r.out[:end+len(record)]; &r.out[end] != &record[0] {
+				copy(r.out[end:], record) // over those that did not match
+			}
+			r.count++
+		}
+		switch {
+		case errors.Is(err, store.ErrNoRecord):
+			i++ // it has just expired
+		case err != nil:
+			r.next, r.err = r.offsets[i], err
+			return false
+		case i < r.gathered && len(r.out) >= r.full:
+			r.next = r.offsets[i]
+			return false
+		}
+	}
+	r.gathered = 0
+	return r.count < r.limit && len(r.out) < r.full
 }
 
 var scratchMessages = sync.Pool{New: func() any { return new(store.Message) }}
