@@ -1,12 +1,12 @@
 export CGO_ENABLED := 0
 
-MODULES := . compat-tests
+MODULES := . compat-tests examples/go
 BINARY := bin/rocketlet$(shell go env GOEXE)
 CONSOLE := broker/internal/console
 FUZZTIME ?= 10s
 ARGS ?=
 
-.PHONY: help run build test test-apache lint bench bench-console soak scale fuzz
+.PHONY: help run build dist test test-apache lint bench bench-console soak scale fuzz
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
@@ -16,6 +16,9 @@ run: build ## Start the nameserver and the broker; ARGS=--dev passes a flag
 
 build: ## Build bin/rocketlet
 	go build -o $(BINARY) ./cmd/rocketlet
+
+dist: ## Build the release's archives and the JUnit extension's jar in dist/; needs zip, a JDK and Maven
+	@sh scripts/dist.sh
 
 test: ## Run every test, real Java and Go clients included
 	@[ -z "$$CI" ] || sh scripts/report-skips.sh

@@ -5,6 +5,12 @@
   <artifactId>rocketlet-junit</artifactId>
   <version>0.1.0</version>
   <description>A JUnit 5 extension that runs Rocketlet as a RocketMQ test broker.</description>
+  <licenses>
+    <license>
+      <name>Apache-2.0</name>
+      <url>https://www.apache.org/licenses/LICENSE-2.0.txt</url>
+    </license>
+  </licenses>
 
   <properties>
     <maven.compiler.release>8</maven.compiler.release>
@@ -47,6 +53,16 @@
   </dependencies>
 
   <build>
+    <resources>
+      <resource>
+        <directory>..</directory>
+        <includes>
+          <include>LICENSE</include>
+          <include>NOTICE</include>
+        </includes>
+        <targetPath>META-INF</targetPath>
+      </resource>
+    </resources>
     <plugins>
       <plugin>
         <artifactId>maven-compiler-plugin</artifactId>

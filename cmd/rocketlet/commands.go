@@ -2,23 +2,12 @@ package main
 
 import (
 	"fmt"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/rocketlet/rocketlet/cmd/rocketlet/operator"
 )
-
-// version is set by the linker for a release. Otherwise Go's build stamp stands in.
-var version string
-
-func buildVersion() string {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
-		return info.Main.Version
-	}
-	return version
-}
 
 func newRootCommand() *cobra.Command {
 	root := newServerCommand(pairRole, &cobra.Command{
