@@ -4,11 +4,12 @@ import "time"
 
 // Overview is the broker at a glance. Two of them give rates.
 type Overview struct {
-	Mode    string    `json:"mode"` // dev, which has the test controls, or durable.
-	Cluster string    `json:"cluster"`
-	Broker  string    `json:"broker"`
-	Started time.Time `json:"started"`
-	Now     time.Time `json:"now"`
+	Mode       string    `json:"mode"` // dev, which has the test controls, or durable.
+	Cluster    string    `json:"cluster"`
+	Broker     string    `json:"broker"`
+	Replicated bool      `json:"replicated,omitempty"` // It leads a replica group.
+	Started    time.Time `json:"started"`
+	Now        time.Time `json:"now"`
 
 	Sent     Traffic `json:"sent"`
 	Consumed Traffic `json:"consumed"` // Handed to consumers, once for each group.

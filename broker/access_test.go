@@ -83,8 +83,8 @@ func TestEveryRequestCodeIsDenied(t *testing.T) {
 			require.Contains(t, string(nobody.gets(remoting.NoPermission, everything(code)).Remark), "nobody", code)
 		}
 	}
-	require.Nil(t, b.core.Groups.Get("g"))
-	require.EqualValues(t, 1, b.core.Store.Queue("t", 0).Max())
+	require.Nil(t, b.serving.Load().core.Groups.Get("g"))
+	require.EqualValues(t, 1, b.serving.Load().core.Store.Queue("t", 0).Max())
 }
 
 func TestEveryHTTPRouteIsDenied(t *testing.T) {
@@ -156,8 +156,8 @@ func TestEveryCallIsDenied(t *testing.T) {
 			}
 		}
 	}
-	require.Nil(t, b.core.Topics.Get("u"))
-	require.Nil(t, b.core.Groups.Get("g"))
+	require.Nil(t, b.serving.Load().core.Topics.Get("u"))
+	require.Nil(t, b.serving.Load().core.Groups.Get("g"))
 	for _, name := range []protoreflect.Name{"SendMessage", "Telemetry"} {
 		require.Equal(t, mqpb.Code_OK, callAs(t, conn, "shop", methods.ByName(name), "shop", "shop"), name)
 	}
@@ -178,7 +178,7 @@ func TestABorrowedClientIDEndsNoOtherSession(t *testing.T) {
 	require.NoError(t, err)
 	membersAfterLeaving := func(c *mqclient.Client) int {
 		require.NoError(t, mqclient.Check(c.NotifyClientTermination(c.Context(t.Context()), &mqpb.NotifyClientTerminationRequest{})))
-		return len(b.core.Clients.Members("shop"))
+		return len(b.serving.Load().core.Clients.Members("shop"))
 	}
 	require.Equal(t, 1, membersAfterLeaving(as("nobody")))
 	require.Zero(t, membersAfterLeaving(as("shop")))
@@ -210,7 +210,7 @@ func TestACheckGoesOnlyToWhoMayPublish(t *testing.T) {
 	}
 	connectAs(t, b, "shop").gets(remoting.Success, sendTo("shop", ""))
 	check := func() error {
-		return b.core.Store.Commit(t.Context(), func(tx *store.Tx) error { return b.core.Transactions.CheckNow(tx, id) })
+		return b.serving.Load().core.Store.Commit(t.Context(), func(tx *store.Tx) error { return b.serving.Load().core.Transactions.CheckNow(tx, id) })
 	}
 	require.ErrorContains(t, check(), "no producer")
 	root.allows("shop", "Topic:t", "Allow")
@@ -254,8 +254,8 @@ func TestPlainACLIsReadAgainWhenItChanges(t *testing.T) {
 	b := operated(t, throwAway, "aclEnable=true", "plainAclFile="+path)
 	shop := connectAs(t, b, "shop")
 	write("nonsense")
-	b.core.Access.Reload()
-	b.core.Access.Reload()
+	b.serving.Load().core.Access.Reload()
+	b.serving.Load().core.Access.Reload()
 	shop.gets(remoting.Success, sendTo("t", ""))
 	write("SUB")
 	require.Eventually(t, func() bool {

@@ -6,19 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/rs/zerolog"
 
-	"github.com/rocketlet/rocketlet/broker/internal/core"
-	"github.com/rocketlet/rocketlet/broker/internal/inspect"
 	"github.com/rocketlet/rocketlet/broker/internal/registration"
 	"github.com/rocketlet/rocketlet/remoting"
 	"github.com/rocketlet/rocketlet/settings"
 	"github.com/rocketlet/rocketlet/store"
+	"github.com/rocketlet/rocketlet/store/replica"
 )
 
 // Options configure Start.
@@ -34,26 +31,25 @@ type Options struct {
 	Budget *remoting.Budget
 }
 
-// Broker is a running broker.
+// Broker is a running broker. It holds what outlasts a change of role in a replica group.
 type Broker struct {
 	options      Options
-	core         *core.Core
+	settings     atomic.Pointer[settings.Settings] // with the changes that requests have made
+	changes      changes
+	ports        ports
+	tls          remoting.TLSOptions
 	advertiser   *registration.Advertiser
 	registrar    *registration.Registrar
 	pairedRoutes atomic.Pointer[RouteSource]
-	tls          remoting.TLSOptions
-	remoting     *remoting.Server
-	inspector    *inspect.Inspector
-	ports        ports
-	changes      changes
-	grpcStats    func() remoting.Stats
+	member       *replica.Member      // nil for a lone broker
+	serving      atomic.Pointer[host] // nil while a member does not lead
 	failed       chan error
 
-	cleanups []func() error
-	close    func() error
+	lifetime
+	close func() error
 }
 
-// Start opens the store and the ports. Once it returns, a send would succeed.
+// Start opens the store and the ports. Once it returns, a send to a lone broker would succeed.
 func Start(options Options) (*Broker, error) {
 	if options.Budget == nil {
 		options.Budget = remoting.NewBudget(options.Settings.MaxClientBytes)
@@ -62,81 +58,67 @@ func Start(options Options) (*Broker, error) {
 		return nil, err
 	}
 	b := &Broker{options: options, failed: make(chan error, 1)}
-	b.close = sync.OnceValue(b.cleanUp)
-	// Ports come first, so that a taken one leaves the data folder alone.
-	for _, step := range []func() error{b.listen, b.openCore, b.advertise, b.runCore, b.runInspector, b.serveRemoting, b.serveGRPC, b.serveHTTP, b.serveExporter} {
-		if err := step(); err != nil {
-			_ = b.Close() // the first error is the one to show
-			return nil, err
+	b.close = sync.OnceValue(b.end)
+	run := b.runAlone
+	if options.Settings.Replicated {
+		if options.Dev || options.Paired {
+			return nil, errors.New("enableDLegerCommitLog=true: a replica group is for durable brokers in processes of their own, and not for --dev or the Go API")
 		}
+		run = b.joinGroup
+	}
+	// Ports come first, so that a taken one leaves the data folder alone.
+	if err := b.begin(b.listen, run); err != nil {
+		return nil, err
 	}
 	return b, nil
 }
 
-// onClose adds a cleanup. They run newest first.
-func (b *Broker) onClose(cleanup func() error) { b.cleanups = append(b.cleanups, cleanup) }
-
-func (b *Broker) cleanUp() (err error) {
-	for _, cleanup := range slices.Backward(b.cleanups) {
-		err = errors.Join(err, cleanup())
-	}
-	return err
-}
-
-// background runs work until the broker closes.
-func (b *Broker) background(work func(context.Context)) {
-	ctx, stop := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { work(ctx) })
-	b.onClose(func() error {
-		stop()
-		running.Wait()
-		return nil
-	})
-}
-
-func (b *Broker) openCore() (err error) {
-	s := &b.options.Settings
-	options := store.Options{Dir: s.StorePathRootDir, SegmentSize: s.MappedFileSizeCommitLog, Logger: b.options.Logger}
-	if s.FlushDiskType == settings.AsyncFlush {
-		options.Durability = store.AsyncFlush
-	}
+func (b *Broker) runAlone() error {
+	options := b.storeOptions()
 	if b.options.Dev {
-		if options.Dir, err = os.MkdirTemp("", "rocketlet-"); err != nil {
+		dir, err := os.MkdirTemp("", "rocketlet-")
+		if err != nil {
 			return fmt.Errorf("cannot make a folder for throw-away data: %w", err)
 		}
-		options.Durability = store.Throwaway
-		b.onClose(func() error { return os.RemoveAll(options.Dir) })
+		options.Dir, options.Durability = dir, store.Throwaway
+		b.onEnd(func() error { return os.RemoveAll(dir) })
 	}
 	opened, err := store.Open(options)
 	if err != nil {
 		return err
 	}
-	b.onClose(opened.Close)
-	changed, err := b.restoreChanges()
-	if err != nil {
+	b.onEnd(opened.Close)
+	b.watch(opened.Failed(), opened.Err)
+	h := &host{Broker: b}
+	if err := inTurn(b.restoreChanges, b.chooseAddress, func() error { return h.load(opened) }, b.register); err != nil {
 		return err
 	}
-	if b.core, err = core.Load(core.Options{Store: opened, Settings: changed, Logger: b.options.Logger, Now: time.Now}); err != nil {
-		return err
-	}
-	return nil
+	b.onEnd(h.end)
+	return h.serve()
 }
 
-func (b *Broker) runCore() error {
-	b.background(b.core.Run)
+func (b *Broker) storeOptions() store.Options {
+	s := &b.options.Settings
+	options := store.Options{Dir: s.StorePathRootDir, SegmentSize: s.MappedFileSizeCommitLog, Logger: b.options.Logger}
+	if s.FlushDiskType == settings.AsyncFlush {
+		options.Durability = store.AsyncFlush
+	}
+	return options
+}
+
+// watch passes the failure of a part on.
+func (b *Broker) watch(failed <-chan struct{}, cause func() error) {
 	b.background(func(ctx context.Context) {
 		select {
-		case <-b.core.Store.Failed():
-			b.failed <- b.core.Store.Err()
+		case <-failed:
+			b.failed <- cause()
 		case <-ctx.Done():
 		}
 	})
-	return nil
 }
 
 // Failed delivers the error after which the broker acknowledges nothing more.
 func (b *Broker) Failed() <-chan error { return b.failed }
 
-// Close stops serving, and leaves the store checkpointed.
+// Close stops serving, and leaves the store checkpointed. A leader hands over first.
 func (b *Broker) Close() error { return b.close() }

@@ -31,16 +31,17 @@ func (b *Broker) changesFile() string {
 	return filepath.Join(b.options.Settings.StorePathRootDir, "config", "changed.json")
 }
 
-// restoreChanges returns the configured settings with the changes that still hold. It runs once
+// restoreChanges puts the configured settings in force, with the changes that still hold. It runs once
 // the ports are open, so a changed listenPort or brokerIP1 alters only what is advertised.
-func (b *Broker) restoreChanges() (settings.Settings, error) {
+func (b *Broker) restoreChanges() error {
 	s, log := b.options.Settings, b.options.Logger
+	b.settings.Store(&s)
 	if b.options.Dev {
-		return s, nil
+		return nil
 	}
 	text, err := os.ReadFile(b.changesFile())
 	if errors.Is(err, fs.ErrNotExist) {
-		return s, nil
+		return nil
 	}
 	var saved map[string]change
 	if err == nil {
@@ -56,12 +57,12 @@ func (b *Broker) restoreChanges() (settings.Settings, error) {
 		log.Info().Str("key", key).Str("value", saved[key].Value).Msg("keeping a change that updateBrokerConfig made")
 	}
 	if err = errors.Join(err, s.Validate()); err != nil {
-		return s, fmt.Errorf("%s holds the changes of updateBrokerConfig, and can be deleted: %w", b.changesFile(), err)
+		return fmt.Errorf("%s holds the changes of updateBrokerConfig, and can be deleted: %w", b.changesFile(), err)
 	}
 	if b.changes.byKey = kept; len(kept) < len(saved) {
 		err = b.saveChanges(kept)
 	}
-	return s, err
+	return err
 }
 
 // keepChanges records the keys whose values in s differ from the configured ones.

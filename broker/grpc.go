@@ -23,18 +23,18 @@ func (b *Broker) listenGRPC() (err error) {
 	return nil
 }
 
-func (b *Broker) serveGRPC() error {
-	if b.ports.grpc == nil {
+func (h *host) openGRPC() error {
+	if h.ports.grpc == nil {
 		return nil
 	}
 	door := grpcapi.Serve(grpcapi.Options{
-		Listener: descriptors.Guard(b.ports.grpc), Core: b.core, Host: host{b}, Logger: b.options.Logger, TLS: b.tls, Budget: b.options.Budget,
+		Listener: descriptors.Guard(lend(h.ports.grpc)), Core: h.core, Host: h, Logger: h.options.Logger, TLS: h.tls, Budget: h.options.Budget,
 	})
-	b.grpcStats = door.Stats
-	b.onClose(door.Close)
+	h.grpcStats = door.Stats
+	h.onEnd(door.Close)
 	return nil
 }
 
-func (h host) AskBroker(ctx context.Context, address string, request *remoting.Command) (*remoting.Command, error) {
+func (h *host) AskBroker(ctx context.Context, address string, request *remoting.Command) (*remoting.Command, error) {
 	return h.registrar.AskBroker(ctx, address, request)
 }

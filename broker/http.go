@@ -2,37 +2,41 @@ package broker
 
 import (
 	"crypto/tls"
+	"fmt"
 	"maps"
-	"net/netip"
+	"net/http"
 
+	"github.com/rocketlet/rocketlet/broker/internal/access"
 	"github.com/rocketlet/rocketlet/broker/internal/console"
-	"github.com/rocketlet/rocketlet/broker/internal/control"
 	"github.com/rocketlet/rocketlet/broker/internal/httpapi"
-	"github.com/rocketlet/rocketlet/broker/internal/inspect"
+	"github.com/rocketlet/rocketlet/broker/internal/metrics"
+	"github.com/rocketlet/rocketlet/internal/descriptors"
+	"github.com/rocketlet/rocketlet/remoting"
 	"github.com/rocketlet/rocketlet/settings"
 )
 
-// Inspector returns what reads the broker's state.
-func (b *Broker) Inspector() *inspect.Inspector { return b.inspector }
-
-// Controls returns the test controls. The HTTP API has them only in test mode.
-func (b *Broker) Controls() *control.Controls { return control.New(b.core, b.inspector) }
-
-func (b *Broker) runInspector() error {
-	bound := addrPort(b.ports.main)
-	b.inspector = inspect.New(b.core, b.options.Dev, func() netip.AddrPort { return b.advertiser.StoreHost(bound, netip.AddrPort{}) })
-	b.background(b.inspector.Run)
-	return nil
+func (b *Broker) httpOptions(users *access.Control) httpapi.Options {
+	return httpapi.Options{Settings: b.settings.Load, Access: users, Budget: b.options.Budget, Replication: b.Replication}
 }
 
-func (b *Broker) serveHTTP() (err error) {
+// serveHTTP serves the API, the console, the metrics and the two probes.
+func (b *Broker) serveHTTP(until *lifetime, options httpapi.Options, sources metrics.Sources, alive, ready func() error) (err error) {
+	sources.Settings, sources.Replication = options.Settings, options.Replication
+	options.Pages = map[string]http.Handler{
+		"GET " + httpapi.MetricsPath: metrics.Handler(sources),
+		"GET " + httpapi.LivePath:    probe(alive),
+		"GET " + httpapi.ReadyPath:   probe(ready),
+	}
+	// This is the port that scrape configurations written for Apache RocketMQ expect. It has no messages on it, and no TLS.
+	if b.ports.exporter != nil {
+		handler, only := httpapi.NewHandler(options), http.NewServeMux()
+		for pattern := range options.Pages {
+			only.Handle(pattern, handler)
+		}
+		until.onEnd(httpapi.Serve(lend(b.ports.exporter), nil, only, b.options.Logger))
+	}
 	if b.ports.http == nil {
 		return nil
-	}
-	options := httpapi.Options{Inspector: b.inspector, Settings: b.core.Settings, Access: b.core.Access, Budget: b.options.Budget, Pages: b.monitoringPages()}
-	maps.Copy(options.Pages, console.Pages())
-	if b.options.Dev {
-		options.Controls = b.Controls()
 	}
 	// Where clients must use TLS, and perhaps show a certificate, so must whoever reads their messages.
 	var config *tls.Config
@@ -41,6 +45,26 @@ func (b *Broker) serveHTTP() (err error) {
 			return err
 		}
 	}
-	b.onClose(httpapi.Serve(b.ports.http, config, httpapi.NewHandler(options), b.options.Logger))
+	maps.Copy(options.Pages, console.Pages())
+	until.onEnd(httpapi.Serve(descriptors.Guard(lend(b.ports.http)), config, httpapi.NewHandler(options), b.options.Logger))
 	return nil
+}
+
+func probe(check func() error) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Cache-Control", "no-store")
+		if err := check(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		_, _ = fmt.Fprintln(w, "ok")
+	})
+}
+
+func doorStats(protocol string, stats remoting.Stats) metrics.Door {
+	cutOffs := map[string]uint64{}
+	for reason, count := range stats.CutOffs {
+		cutOffs[reason.String()] = count
+	}
+	return metrics.Door{Protocol: protocol, Connections: stats.Connections, CutOffs: cutOffs}
 }

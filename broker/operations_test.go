@@ -101,7 +101,7 @@ func TestMetricsShowTrafficAndBacklog(t *testing.T) {
 	}
 	u.gets(remoting.Success, pullFrom("orders", "billing"))
 	u.gets(remoting.Success, sendTo("soon", "TIMER_DELAY_MS\x01500\x02"))
-	require.Eventually(t, func() bool { return b.core.Timers.Pending() == 1 }, time.Minute, 10*time.Millisecond)
+	require.Eventually(t, func() bool { return b.serving.Load().core.Timers.Pending() == 1 }, time.Minute, 10*time.Millisecond)
 
 	text, place := scrape(t, b), `{consumer_group="billing",is_retry="false",topic="orders"} `
 	for _, line := range []string{
@@ -156,8 +156,8 @@ func TestAChangeLastsUntilTheConfiguredValueChanges(t *testing.T) {
 	}{{"100", 200}, {"150", 150}, {"100", 100}} {
 		require.NoError(t, b.Close())
 		b = operated(t, Options{}, folder, "maxTopics="+run.configured, port, "namesrvListenPort=0", "httpListenPort=off", "grpcServerPort=off")
-		require.Equal(t, run.want, b.core.Settings().MaxTopics)
-		require.Equal(t, 300, b.core.Settings().MaxGroups)
+		require.Equal(t, run.want, b.serving.Load().core.Settings().MaxTopics)
+		require.Equal(t, 300, b.serving.Load().core.Settings().MaxGroups)
 		require.Equal(t, listening, b.Addr())
 		require.Equal(t, "192.0.2.1:1234", b.Routes().Address(addrPort(b.ports.main), addrPort(b.ports.main)))
 	}

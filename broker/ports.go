@@ -5,8 +5,8 @@ import (
 	"net/netip"
 	"strconv"
 
-	"github.com/rocketlet/rocketlet/internal/descriptors"
 	"github.com/rocketlet/rocketlet/internal/listen"
+	"github.com/rocketlet/rocketlet/settings"
 )
 
 const (
@@ -18,15 +18,15 @@ const (
 
 // ports is the broker's listeners. One that is off is nil.
 type ports struct {
-	main, vip, http, grpc net.Listener
+	main, vip, http, grpc, exporter, peers net.Listener
 }
 
 func (b *Broker) listen() (err error) {
 	s, p := &b.options.Settings, &b.ports
-	b.onClose(func() error {
-		for _, listener := range []net.Listener{p.main, p.vip, p.http, p.grpc} {
+	b.onEnd(func() error {
+		for _, listener := range []net.Listener{p.main, p.vip, p.http, p.grpc, p.exporter, p.peers} {
 			if listener != nil {
-				_ = listener.Close() // its server has closed it already, unless the start failed
+				_ = listener.Close() // nothing is lost with it
 			}
 		}
 		return nil
@@ -50,13 +50,28 @@ func (b *Broker) listen() (err error) {
 		if p.http, err = listen.TCP("httpListenPort", address); err != nil {
 			return err
 		}
-		p.http = descriptors.Guard(p.http)
 	}
-	if err := b.listenGRPC(); err != nil {
+	if s.Replicated {
+		if p.peers, err = listen.TCP("dLegerPeers", s.PeerListenAddr()); err != nil {
+			return err
+		}
+	}
+	if err := inTurn(b.listenGRPC, b.listenForScrapes); err != nil {
 		return err
 	}
 	s.ListenPort = int(addrPort(p.main).Port())
 	return nil
+}
+
+func (b *Broker) listenForScrapes() (err error) {
+	switch s := &b.options.Settings; s.MetricsExporter {
+	case settings.Prometheus:
+		b.ports.exporter, err = listen.TCP("metricsPromExporterPort", net.JoinHostPort(s.BindHost(), strconv.Itoa(s.MetricsPort)))
+	case settings.NoExporter:
+	default:
+		b.options.Logger.Warn().Str("metricsExporterType", string(s.MetricsExporter)).Msg("metrics are served only for Prometheus to scrape, at /metrics")
+	}
+	return err
 }
 
 func addrPort(listener net.Listener) netip.AddrPort {

@@ -12,10 +12,10 @@ import (
 
 // Reconfigure applies the changes that are safe while running, or none of them, and keeps them for the next start. A new
 // brokerIP1 or listenPort changes what is advertised, while the socket stays put.
-func (h host) Reconfigure(ctx context.Context, changes map[string]string) error {
-	h.changes.mu.Lock()
-	defer h.changes.mu.Unlock()
-	keys, trial := slices.Sorted(maps.Keys(changes)), *h.core.Settings()
+func (b *Broker) Reconfigure(ctx context.Context, changes map[string]string) error {
+	b.changes.mu.Lock()
+	defer b.changes.mu.Unlock()
+	keys, changed := slices.Sorted(maps.Keys(changes)), *b.settings.Load()
 	apply := func(s *settings.Settings) error {
 		for _, key := range keys {
 			if err := changeLive(s, key, changes[key]); err != nil {
@@ -27,25 +27,25 @@ func (h host) Reconfigure(ctx context.Context, changes map[string]string) error 
 		}
 		return s.Validate()
 	}
-	err := apply(&trial)
-	if err == nil && trial.BrokerIP1 != h.advertiser.Host() {
-		_, err = registration.NewAdvertiser(registration.AdvertiserOptions{Host: trial.BrokerIP1})
+	err := apply(&changed)
+	if err == nil && changed.BrokerIP1 != b.advertiser.Host() {
+		_, err = registration.NewAdvertiser(registration.AdvertiserOptions{Host: changed.BrokerIP1})
 	}
 	if err == nil {
-		err = h.keepChanges(&trial, keys)
+		err = b.keepChanges(&changed, keys)
 	}
-	if err == nil {
+	if h := b.serving.Load(); err == nil && h != nil {
 		err = h.core.ChangeSettings(apply)
 	}
 	if err != nil {
 		return err
 	}
-	current := h.core.Settings()
-	h.advertiser.SetPort(uint16(current.ListenPort))
-	if current.BrokerIP1 != h.advertiser.Host() {
-		err = h.advertiser.SetHost(current.BrokerIP1)
+	b.settings.Store(&changed)
+	b.advertiser.SetPort(uint16(changed.ListenPort))
+	if changed.BrokerIP1 != b.advertiser.Host() {
+		err = b.advertiser.SetHost(changed.BrokerIP1)
 	}
-	h.Announce(ctx)
+	b.Announce(ctx)
 	return err
 }
 

@@ -13,17 +13,19 @@ import (
 	"github.com/rocketlet/rocketlet/settings"
 )
 
-// advertise makes the broker findable through the nameservers of other processes.
-func (b *Broker) advertise() (err error) {
-	s, bound := b.core.Settings(), addrPort(b.ports.main)
-	options := registration.AdvertiserOptions{Host: s.BrokerIP1, Port: uint16(s.ListenPort), Bind: bound.Addr()}
+func (b *Broker) chooseAddress() (err error) {
+	s := b.settings.Load()
+	options := registration.AdvertiserOptions{Host: s.BrokerIP1, Port: uint16(s.ListenPort), Bind: addrPort(b.ports.main).Addr()}
 	if s.GatewayIsLoopback {
 		options.Gateway = registration.DefaultGateway()
 	}
-	if b.advertiser, err = registration.NewAdvertiser(options); err != nil {
-		return err
-	}
-	b.core.Pops.Host = func() netip.AddrPort { return b.advertiser.StoreHost(bound, netip.AddrPort{}) }
+	b.advertiser, err = registration.NewAdvertiser(options)
+	return err
+}
+
+// register makes the broker findable through the nameservers of other processes.
+func (b *Broker) register() error {
+	s := b.settings.Load()
 	nameservers := slices.Clone(s.NamesrvAddr)
 	if b.options.Paired {
 		nameservers = slices.DeleteFunc(nameservers, func(address string) bool { return address == settings.Dialable(b.options.NameserverAddr) })
@@ -34,18 +36,14 @@ func (b *Broker) advertise() (err error) {
 	}
 	b.registrar = registration.Start(registration.Options{Nameservers: nameservers, Broker: registered{b}, Logger: b.options.Logger,
 		Client: remoting.ClientOptions{TLS: peerTLS, Sign: remoting.SignAs(s.InnerClient.Name, s.InnerClient.Secret)}})
-	b.onClose(func() error { b.registrar.Close(); return nil })
-	b.background(func(ctx context.Context) {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-b.core.Topics.Changed():
-				b.registrar.Changed()
-			}
-		}
-	})
+	b.onEnd(func() error { b.registrar.Close(); return nil })
 	return nil
+}
+
+// Announce returns once the nameservers know of every change so far, or cannot be told.
+func (b *Broker) Announce(ctx context.Context) {
+	b.registrar.Changed()
+	_ = b.registrar.Sync(ctx) // a nameserver that is down hears of it when it is back
 }
 
 // WaitRegistered returns once a nameserver has the broker's routes.
@@ -58,7 +56,7 @@ type RouteSource func(topic string, local, remote netip.AddrPort) remoting.Topic
 func (b *Broker) UseNameserver(source RouteSource) { b.pairedRoutes.Store(&source) }
 
 // Route asks the nameservers that the broker registers with, or else the one that it is paired with.
-func (h host) Route(ctx context.Context, topic string, local, remote netip.AddrPort) (remoting.TopicRoute, error) {
+func (h *host) Route(ctx context.Context, topic string, local, remote netip.AddrPort) (remoting.TopicRoute, error) {
 	route, err := h.registrar.Route(ctx, topic)
 	if paired := h.pairedRoutes.Load(); err != nil && paired != nil {
 		if route, err = (*paired)(topic, local, remote), nil; len(route.Brokers) == 0 {
@@ -69,9 +67,9 @@ func (h host) Route(ctx context.Context, topic string, local, remote netip.AddrP
 }
 
 // routeOf lowers a topic's permission to the broker's, so that producers avoid a read-only broker.
-func (b *Broker) routeOf(topic *topics.Topic) remoting.TopicConfig {
+func (h *host) routeOf(topic *topics.Topic) remoting.TopicConfig {
 	config := remotingapi.TopicConfig(topic)
-	config.Perm &= int32(b.core.Settings().BrokerPermission) | topics.Inherit
+	config.Perm &= int32(h.core.Settings().BrokerPermission) | topics.Inherit
 	return config
 }
 
@@ -79,8 +77,14 @@ func (b *Broker) routeOf(topic *topics.Topic) remoting.TopicConfig {
 type registered struct{ *Broker }
 
 func (r registered) Identity() registration.Identity {
-	s := r.core.Settings()
-	return registration.Identity{Cluster: s.BrokerClusterName, Name: s.BrokerName}
+	s := r.settings.Load()
+	identity := registration.Identity{Cluster: s.BrokerClusterName, Name: s.BrokerName}
+	if h := r.serving.Load(); h != nil {
+		identity.Epoch = int64(h.term)
+	} else {
+		_, identity.ID = s.Self()
+	}
+	return identity
 }
 
 func (r registered) Address(local netip.AddrPort) string {
@@ -88,17 +92,19 @@ func (r registered) Address(local netip.AddrPort) string {
 }
 
 func (r registered) Topics() (configs []remoting.TopicConfig) {
-	for _, topic := range r.core.Topics.All() {
-		configs = append(configs, r.routeOf(topic))
+	if h := r.serving.Load(); h != nil {
+		for _, topic := range h.core.Topics.All() {
+			configs = append(configs, h.routeOf(topic))
+		}
 	}
 	return configs
 }
 
-// Routes is the broker as a nameserver in the same process asks it.
-type Routes struct{ broker *Broker }
+// Routes is a lone broker as a nameserver in the same process asks it.
+type Routes struct{ broker *host }
 
 // Routes returns what a nameserver in this process needs.
-func (b *Broker) Routes() Routes { return Routes{b} }
+func (b *Broker) Routes() Routes { return Routes{b.serving.Load()} }
 
 // Identity returns the broker's cluster and name.
 func (r Routes) Identity() (cluster, name string) {

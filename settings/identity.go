@@ -16,7 +16,7 @@ const (
 )
 
 // replicationOffer completes the refusal of a setting that asks for a second copy.
-const replicationOffer = "Rocketlet has no replication: each broker is a master that keeps one durable copy (brokerRole=ASYNC_MASTER, brokerId=0)"
+const replicationOffer = "Rocketlet has no master/slave or controller mode: for more than one copy, run three brokers with enableDLegerCommitLog=true"
 
 // Identity says who the broker is in its cluster.
 type Identity struct {
@@ -33,16 +33,17 @@ func (i *Identity) declare() (string, []Setting) {
 			"The broker's name in routes. Under `rocketlet broker` the default is the machine's host name."),
 		declare("brokerClusterName", name(&i.BrokerClusterName), "DefaultCluster",
 			"The cluster that the broker belongs to."),
-		declare("brokerId", integer(&i.BrokerID, 0, math.MaxInt64), "0",
-			"0, a master. A replica's id is refused."),
+		declare("brokerId", integer(&i.BrokerID, -1, math.MaxInt64), "0",
+			"0, a master. Any other id is refused, except in a replica group, which ignores it."),
 		declare("brokerRole", oneOf(&i.BrokerRole, AsyncMaster, SyncMaster, Slave), string(AsyncMaster),
-			"ASYNC_MASTER. SYNC_MASTER and SLAVE are refused."),
+			"ASYNC_MASTER. SYNC_MASTER and SLAVE are refused, except in a replica group, which ignores them."),
 		declare("brokerPermission", integer(&i.BrokerPermission, 0, 7), "6",
 			"4 allows reads, 2 allows writes, 6 both.").live(),
 	}
 }
 
-func (i *Identity) validate() error {
+// refuseReplicaRole is for a lone broker. In a replica group, elections decide these.
+func (i *Identity) refuseReplicaRole() error {
 	if i.BrokerRole != AsyncMaster {
 		return fmt.Errorf("brokerRole=%s: %s", i.BrokerRole, replicationOffer)
 	}

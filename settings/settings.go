@@ -19,6 +19,7 @@ type Settings struct {
 	Messaging
 	Scheduling
 	Storage
+	Replication
 	Limits
 	GRPC
 	Nameserver
@@ -44,6 +45,7 @@ func (s *Settings) groups() []group {
 		&s.Messaging,
 		&s.Scheduling,
 		&s.Storage,
+		&s.Replication,
 		&s.Limits,
 		&s.GRPC,
 		&s.Nameserver,
@@ -118,7 +120,7 @@ func (s *Settings) Validate() error {
 			}
 		}
 	}
-	return nil
+	return s.validateReplication()
 }
 
 func (s *Settings) declared() []Setting {

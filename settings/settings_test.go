@@ -97,7 +97,9 @@ func TestBadValuesNameTheKeyAndChangeNothing(t *testing.T) {
 		{"topics", "a:1:LITE", "type"},
 		{"aclEnable", "on", "true or false"},
 		{"AclEnable", "1", "access control"},
-		{"enableDLegerCommitLog", "true", "replication"},
+		{"enableDLedgerCommitLog", "true", "spell the key as enableDLegerCommitLog"},
+		{"enableControllerMode", "true", "enableDLegerCommitLog=true"},
+		{"dLegerPeers", "10.0.0.1:40911", "name-host:port"},
 	} {
 		s := Defaults()
 		err := s.Set(c[0], c[1])

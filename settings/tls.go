@@ -57,3 +57,11 @@ func (t *TLS) validate() error {
 	}
 	return nil
 }
+
+// HTTPScheme is how the HTTP API and the console are reached.
+func (t *TLS) HTTPScheme() string {
+	if t.TLSMode == TLSEnforcing {
+		return "https"
+	}
+	return "http"
+}

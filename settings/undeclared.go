@@ -33,21 +33,29 @@ type safeguard struct {
 // misspelled meets a key that differs from ours only in case or punctuation.
 const misspelled = "Rocketlet will not run without the access control that this asks for: spell the key as "
 
+const misspelledReplication = "Rocketlet will not keep one copy where this asks for several: spell the key as enableDLegerCommitLog"
+
 var safeguards = map[string]safeguard{
-	"aclEnable":             {"false", misspelled + "aclEnable"},
-	"authenticationEnabled": {"false", misspelled + "authenticationEnabled"},
-	"authorizationEnabled":  {"false", misspelled + "authorizationEnabled"},
-	"enableDLegerCommitLog": {"false", replicationOffer},
-	"enableControllerMode":  {"false", replicationOffer},
-	"allAckInSyncStateSet":  {"false", replicationOffer},
-	"inSyncReplicas":        {"1", replicationOffer},
-	"minInSyncReplicas":     {"1", replicationOffer},
-	"tls.config.file":       {"", "put its tls.server.* keys in the broker's own config file"},
+	"aclEnable":              {"false", misspelled + "aclEnable"},
+	"authenticationEnabled":  {"false", misspelled + "authenticationEnabled"},
+	"authorizationEnabled":   {"false", misspelled + "authorizationEnabled"},
+	"enableDLegerCommitLog":  {"false", misspelledReplication},
+	"enableDLedgerCommitLog": {"false", misspelledReplication},
+	"dLegerSecret":           {"", misspelled + "dLegerSecret"},
+	"dLedgerSecret":          {"", misspelled + "dLegerSecret"},
+	"enableControllerMode":   {"false", replicationOffer},
+	"allAckInSyncStateSet":   {"false", replicationOffer},
+	"inSyncReplicas":         {"1", replicationOffer},
+	"minInSyncReplicas":      {"1", replicationOffer},
+	"tls.config.file":        {"", "put its tls.server.* keys in the broker's own config file"},
 }
 
 func refuseUndeclared(key, text string) error {
 	for name, guard := range safeguards {
 		if fold(key) == fold(name) && !strings.EqualFold(trim(text), guard.harmless) {
+			if strings.HasSuffix(name, "Secret") {
+				return fmt.Errorf("%s: %s", key, guard.refusal)
+			}
 			return fmt.Errorf("%s=%q: %s", key, text, guard.refusal)
 		}
 	}

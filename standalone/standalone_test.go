@@ -148,7 +148,7 @@ func TestBadSettingsFailTheTest(t *testing.T) {
 		"transactionTimeout=1": "did you mean transactionTimeOut?",
 		"maxTopics":            "not key=value",
 		"maxTopics=many":       "whole number",
-		"brokerRole=SLAVE":     "no replication",
+		"brokerRole=SLAVE":     "no master/slave",
 	} {
 		r := record(func(r *recorder) { standalone.ForTest(r, assignment) })
 		if !r.failed || !strings.Contains(r.output.String(), want) {

@@ -27,11 +27,7 @@ func (l *launch) announce(command *cobra.Command, s settings.Settings, a address
 	_, _ = io.WriteString(stdout, l.bootLines(s, a))
 
 	if a.HTTP != "" {
-		scheme := "http://"
-		if s.TLSMode == settings.TLSEnforcing {
-			scheme = "https://"
-		}
-		log.Info().Str("url", scheme+a.HTTP+"/").Msg("console and HTTP API")
+		log.Info().Str("url", s.HTTPScheme()+"://"+a.HTTP+"/").Msg("console and HTTP API")
 	}
 	if a.GRPC != "" {
 		log.Info().Str("endpoint", a.GRPC).Msg("gRPC clients")

@@ -108,8 +108,8 @@ func TestBadConfigFiles(t *testing.T) {
 		"aclEnable＝true":                  "is not key=value",
 		"export aclEnable=true":           "is not key=value",
 		"aclenable = true # on":           "spell the key as aclEnable",
-		"enableDLegerCommitLog=true":      "no replication",
-		"brokerRole=SLAVE\nbrokerId=1":    "brokerRole=SLAVE: Rocketlet has no replication",
+		"enableDLegerCommitLog=true":      "dLegerPeers names 0 members",
+		"brokerRole=SLAVE\nbrokerId=1":    "brokerRole=SLAVE: Rocketlet has no master/slave",
 		strings.Repeat("#\n", 1<<20):      "larger than 1 MiB",
 	} {
 		expectRefusal(t, want, "-c", configFile(t, text))

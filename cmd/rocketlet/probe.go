@@ -38,8 +38,9 @@ func askBrokerName(ctx context.Context, broker string) (string, error) {
 // probeSend uses the topic that every broker keeps under its own name, as mqadmin's sendMsgStatus does.
 func probeSend(ctx context.Context, broker, brokerName string) error {
 	// Under access control the broker's own word has to do: a send would be logged and counted as an intruder's.
+	// So does a follower's, which takes no sends.
 	response, err := probe(ctx, broker, remoting.NewRequest(remoting.CheckReadiness))
-	if response == nil || string(response.Field("guarded")) == "true" {
+	if response == nil || string(response.Field("guarded")) == "true" || string(response.Field("following")) == "true" {
 		if err != nil {
 			return fmt.Errorf("broker %s at %s: %w", brokerName, broker, err)
 		}

@@ -66,11 +66,33 @@ func (l *launch) serve(command *cobra.Command, s settings.Settings, log zerolog.
 func (l *launch) start(s settings.Settings, log zerolog.Logger) (*servers, error) {
 	switch l.role {
 	case nameserverRole:
-		return startNameserver(s, log)
+		return startNameserver(s, log, "listenPort", s.ListenAddr())
 	case brokerRole:
 		return startBroker(s, log, l.dev)
 	}
+	if s.Replicated && !l.dev {
+		return startMemberWithNameserver(s, log)
+	}
 	return startPair(s, log, l.dev)
+}
+
+// startMemberWithNameserver runs the two as it would in two processes, since a member is not always the master.
+func startMemberWithNameserver(s settings.Settings, log zerolog.Logger) (*servers, error) {
+	if len(s.NamesrvAddr) == 0 {
+		return nil, errors.New("each member's nameserver must hear from the leader: list the nameservers of all members in namesrvAddr")
+	}
+	own, err := startNameserver(s, log, "namesrvListenPort", s.NamesrvListenAddr())
+	if err != nil {
+		return nil, err
+	}
+	member, err := startBroker(s, log, false)
+	if err != nil {
+		return nil, errors.Join(err, own.close())
+	}
+	closeMember := member.close
+	member.addresses.Namesrv = own.addresses.Namesrv
+	member.close = func() error { return errors.Join(closeMember(), own.close()) }
+	return member, nil
 }
 
 func startPair(s settings.Settings, log zerolog.Logger, dev bool) (*servers, error) {
@@ -106,7 +128,7 @@ func startBroker(s settings.Settings, log zerolog.Logger, dev bool) (*servers, e
 	}, nil
 }
 
-func startNameserver(s settings.Settings, log zerolog.Logger) (*servers, error) {
+func startNameserver(s settings.Settings, log zerolog.Logger, portKey, address string) (*servers, error) {
 	if s.Authenticates() && len(s.SuperKeys()) == 0 {
 		return nil, errors.New("access control is on, so no broker could register: set innerClientAuthenticationCredentials here and on the brokers")
 	}
@@ -114,7 +136,7 @@ func startNameserver(s settings.Settings, log zerolog.Logger) (*servers, error) 
 	if err != nil {
 		return nil, err
 	}
-	if options.Listener, err = listen.TCP("listenPort", s.ListenAddr()); err != nil {
+	if options.Listener, err = listen.TCP(portKey, address); err != nil {
 		return nil, err
 	}
 	server, err := nameserver.Start(options)

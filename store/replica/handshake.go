@@ -34,6 +34,7 @@ type hello struct {
 	Members  []string `json:"members"`
 	From     string   `json:"from"`
 	To       string   `json:"to"`
+	Console  string   `json:"console,omitempty"`
 	Snapshot bool     `json:"snapshot,omitempty"`
 }
 
@@ -45,13 +46,13 @@ func (r refusal) Error() string { return string(r) }
 const errSecret = refusal("the two do not have the same dLegerGroup and dLegerSecret, or the other is not a Rocketlet broker")
 
 type handshake struct {
-	group, self string
-	members     []string
-	tls         *tls.Config // nil without a secret
+	group, self, console string
+	members              []string
+	tls                  *tls.Config // nil without a secret
 }
 
 func newHandshake(options Options, members []string) (h handshake, err error) {
-	h = handshake{group: options.Group, self: options.Self, members: members}
+	h = handshake{group: options.Group, self: options.Self, console: options.Console, members: members}
 	if options.Secret != "" {
 		h.tls, err = mutualTLS(options.Group, options.Secret)
 	}
@@ -89,7 +90,7 @@ func (h *handshake) dial(ctx context.Context, name, address string, forSnapshot 
 	defer context.AfterFunc(ctx, func() { _ = raw.Close() })()
 	conn := h.begin(raw, tls.Client)
 	var objection string
-	if err = writeJSON(conn, hello{protocolVersion, h.group, h.members, h.self, name, forSnapshot}); err == nil {
+	if err = writeJSON(conn, hello{protocolVersion, h.group, h.members, h.self, name, h.console, forSnapshot}); err == nil {
 		err = readJSON(conn, &objection)
 	}
 	if err == nil && objection != "" {

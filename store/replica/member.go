@@ -24,6 +24,8 @@ type Options struct {
 	Self  string
 	// Secret, if set, makes members prove it to each other and encrypt their traffic.
 	Secret string
+	// Console is an address for people, which the other members pass on.
+	Console string
 	// Listener takes the other members' connections. The member closes it.
 	Listener net.Listener
 	Store    store.Options
@@ -37,7 +39,8 @@ type Member struct {
 	transport *transport
 	calls     chan func() error // run between the Node's own steps
 	status    atomic.Pointer[Status]
-	failed    chan error
+	failure   atomic.Pointer[error]
+	failed    chan struct{}
 
 	resign  chan struct{}
 	stopped chan struct{}
@@ -46,7 +49,7 @@ type Member struct {
 
 // NewMember returns a member that has not started, so that Serve can refer to it.
 func NewMember() *Member {
-	m := &Member{calls: make(chan func() error, maxInFlight), failed: make(chan error, 1), resign: make(chan struct{}), stopped: make(chan struct{})}
+	m := &Member{calls: make(chan func() error, maxInFlight), failed: make(chan struct{}), resign: make(chan struct{}), stopped: make(chan struct{})}
 	m.close = func() error { return nil }
 	return m
 }
@@ -143,20 +146,28 @@ func (m *Member) call(step func() error) bool {
 	}
 }
 
-func (m *Member) publishStatus() { m.status.Store(new(m.node.Status())) }
+func (m *Member) publishStatus() {
+	status := m.node.Status()
+	for i, l := range m.transport.links {
+		status.Members[i].Address, status.Members[i].Console = l.address, *l.console.Load()
+	}
+	m.status.Store(&status)
+}
 
 func (m *Member) fail(err error) {
-	select {
-	case m.failed <- err:
-	default:
+	if m.failure.CompareAndSwap(nil, &err) {
+		close(m.failed)
 	}
 }
 
 // Status describes the group, as of the last tick or change of role.
 func (m *Member) Status() Status { return *m.status.Load() }
 
-// Failed delivers the error after which the member is of no more use.
-func (m *Member) Failed() <-chan error { return m.failed }
+// Failed is closed once the member is of no more use.
+func (m *Member) Failed() <-chan struct{} { return m.failed }
+
+// Err says why, after that.
+func (m *Member) Err() error { return *m.failure.Load() }
 
 // Close hands the leadership over, ends the tenure and closes the store.
 func (m *Member) Close() error { return m.close() }

@@ -72,9 +72,10 @@ type Status struct {
 
 // MemberStatus is what is known of one member. For one out of reach, the role is the last that was heard.
 type MemberStatus struct {
-	Name      string
-	Role      Role
-	Reachable bool
+	Name             string
+	Address, Console string // set by Member
+	Role             Role
+	Reachable        bool
 	// OtherData means that its store did not start from the same data as this member's.
 	OtherData bool
 	// How far it is behind the leader.

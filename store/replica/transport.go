@@ -8,6 +8,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -45,6 +46,7 @@ type link struct {
 	name, address string
 	queue         chan Outgoing
 	exporting     sync.Mutex
+	console       atomic.Pointer[string]
 
 	mu       sync.Mutex
 	incoming net.Conn
@@ -54,7 +56,11 @@ type link struct {
 func newTransport(member *Member, options Options, names []string) (*transport, error) {
 	t := &transport{member: member, listener: options.Listener, logger: options.Store.Logger}
 	for _, name := range names {
-		t.links = append(t.links, &link{name: name, address: options.Peers[name], queue: make(chan Outgoing, queuedMessages)})
+		l := &link{name: name, address: options.Peers[name], queue: make(chan Outgoing, queuedMessages)}
+		if l.console.Store(new("")); name == options.Self {
+			l.console.Store(&options.Console)
+		}
+		t.links = append(t.links, l)
 	}
 	var err error
 	t.handshake, err = newHandshake(options, names)
@@ -201,6 +207,7 @@ func (t *transport) accept() {
 			case err == nil && said.Snapshot:
 				t.receiveSnapshot(secured, from)
 			case err == nil:
+				t.links[from-1].console.Store(&said.Console)
 				t.receive(secured, conn, from)
 			case !errors.Is(err, io.EOF) && t.ctx.Err() == nil:
 				refusals.Warn().Stringer("peer", conn.RemoteAddr()).Err(err).Msg("refused a connection to the replica group's port")

@@ -20,6 +20,9 @@ import (
 // ErrUnauthenticated is the refusal of a request that proves no user. It does not say whether the user exists.
 var ErrUnauthenticated = refusal.Forbidden.Errorf("access denied: the request has no credentials, an unknown or disabled user, or the wrong secret")
 
+// ReloadInterval is how often Reload or Refresh should run.
+const ReloadInterval = 500 * time.Millisecond
+
 // Control holds the users. It is safe for concurrent use.
 type Control struct {
 	// Unauthenticated and Unauthorized count refusals since the start.
@@ -46,26 +49,62 @@ type directory struct {
 
 // Load reads the users. With access control off it reads nothing.
 func Load(s *store.Store, all *settings.Settings, logger zerolog.Logger) (*Control, error) {
-	c := &Control{store: s, settings: all.Access, cluster: all.BrokerClusterName, trace: all.MsgTraceTopicName, logger: logger,
+	c, err := load(s, all, all.Access, logger)
+	if err != nil {
+		return nil, err
+	}
+	if d := c.current.Load(); c.Enabled() && len(d.users) == 0 && len(d.trusted) == 0 {
+		return nil, errors.New("access control is on and there is no user, so nobody could connect: set initAuthenticationUser")
+	}
+	return c, nil
+}
+
+// Follow is Load for a store that a leader writes. Refresh keeps it current.
+func Follow(s *store.Store, all *settings.Settings, logger zerolog.Logger) (*Control, error) {
+	readOnly := all.Access
+	readOnly.MigrateACL = false
+	return load(s, all, readOnly, logger)
+}
+
+func load(s *store.Store, all *settings.Settings, own settings.Access, logger zerolog.Logger) (c *Control, err error) {
+	c = &Control{store: s, settings: own, cluster: all.BrokerClusterName, trace: all.MsgTraceTopicName, logger: logger,
 		refusals: logger.Sample(&zerolog.BurstSampler{Burst: 10, Period: 10 * time.Second}), stored: map[string]*User{}}
 	if c.Manageable() != nil {
 		return c, nil
 	}
-	var compileErr error
-	err := tables.LoadJSON(s, tables.Users, func(user User) {
-		compileErr, c.stored[user.Name] = errors.Join(compileErr, user.compile()), &user
-	})
-	if err = errors.Join(err, compileErr); err == nil {
+	if c.stored, err = c.readStored(); err == nil {
 		err = c.loadFile()
 	}
 	if err != nil {
 		return nil, err
 	}
 	c.publish()
-	if d := c.current.Load(); c.Enabled() && len(d.users) == 0 && len(d.trusted) == 0 {
-		return nil, errors.New("access control is on and there is no user, so nobody could connect: set initAuthenticationUser")
-	}
 	return c, nil
+}
+
+func (c *Control) readStored() (map[string]*User, error) {
+	stored := map[string]*User{}
+	var compileErr error
+	err := tables.LoadJSON(c.store, tables.Users, func(user User) {
+		compileErr, stored[user.Name] = errors.Join(compileErr, user.compile()), &user
+	})
+	return stored, errors.Join(err, compileErr)
+}
+
+// Refresh is Reload, and also takes up the users that the leader has changed. While they cannot be read, none of them is let in.
+func (c *Control) Refresh() {
+	if !c.Enabled() {
+		return
+	}
+	c.Reload()
+	stored, err := c.readStored()
+	if err != nil {
+		clear(stored)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.stored = stored
+	c.publish()
 }
 
 // Enabled reports whether requests need credentials.

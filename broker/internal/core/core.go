@@ -29,8 +29,6 @@ import (
 
 const (
 	sweepInterval = time.Second
-	// reloadInterval is how often plain_acl.yml is looked at.
-	reloadInterval = 500 * time.Millisecond
 	// expiryInterval is how often silent clients and old locks are looked for.
 	expiryInterval = 10 * time.Second
 )
@@ -135,7 +133,7 @@ func (c *Core) Run(ctx context.Context) {
 	running.Go(func() { c.Transactions.Run(ctx) })
 	running.Go(func() { Every(ctx, expiryInterval, c.expireClients) })
 	running.Go(func() { Every(ctx, rates.Interval, c.Rates.Sample) })
-	running.Go(func() { Every(ctx, reloadInterval, c.Access.Reload) })
+	running.Go(func() { Every(ctx, access.ReloadInterval, c.Access.Reload) })
 	var lastFailure string
 	Every(ctx, sweepInterval, func() {
 		c.Producers.Space.Recheck()

@@ -39,7 +39,7 @@ func onGroup(caller access.Caller, scope Scope) error {
 
 // rules has an entry for each route that reads, by name. The test controls are for super users.
 var rules = map[string]rule{
-	"getOverview": onCluster, "listTopics": onCluster, "listGroups": onCluster, "listClients": onCluster, "listNotices": onCluster,
+	"getOverview": onCluster, "listTopics": onCluster, "listGroups": onCluster, "listClients": onCluster, "listNotices": onCluster, "getReplication": onCluster,
 	"listMessages": onMessages, "waitForMessages": onMessages, "getMessage": onMessages, "getStory": onMessages,
 	"listTransactions": onBacklog, "getTransaction": onBacklog, "listTimers": onBacklog,
 	"getGroup": onGroup, "waitForGroup": onGroup,

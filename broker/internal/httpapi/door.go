@@ -24,7 +24,10 @@ const bodyAllowance = 256 << 10
 
 // Options configure a handler.
 type Options struct {
+	// Inspector is nil on a member of a replica group that does not lead it.
 	Inspector *inspect.Inspector
+	// Replication returns nil for a lone broker.
+	Replication func() *api.Replication
 	// Controls is nil outside test mode.
 	Controls *control.Controls
 	Settings func() *settings.Settings

@@ -70,7 +70,8 @@ var Routes = []Route{
 	read("/api/notices", "listNotices", "Why surprising things happened, newest cause first", (*inspector).Notices),
 	wait("/api/wait/messages", "waitForMessages", "Wait until matching messages are stored", (*inspector).WaitForMessages),
 	wait("/api/wait/groups/{group}", "waitForGroup", "Wait until a consumer group has caught up", (*inspector).WaitForGroup),
-	read("/api/openapi.json", "getOpenAPI", "This description", func(*inspector, nothing) (json.RawMessage, error) { return api.OpenAPI, nil }),
+	onAnyMember("/api/replication", "getReplication", "The replica group, with each member's role and lag", (*door).replication),
+	onAnyMember("/api/openapi.json", "getOpenAPI", "This description", func(*door) (json.RawMessage, error) { return api.OpenAPI, nil }),
 
 	post("/api/messages", "publish", "Store a message as if a producer had sent it", (*controls).Publish),
 	post("/api/fast-forward", "fastForward", "Bring pending deadlines forward, and fire those that fall due",
@@ -113,7 +114,25 @@ func read[In, Out any](path, name, summary string, ask func(*inspector, In) (Out
 func wait[In, Out any](path, name, summary string, ask func(*inspector, context.Context, In) (Out, error)) Route {
 	return Route{Method: http.MethodGet, Path: path, Name: name, Summary: summary, Access: Read,
 		Request: reflect.TypeFor[In](), Response: reflect.TypeFor[Out](),
-		call: func(ctx context.Context, d *door, in any) (any, error) { return ask(d.Inspector, ctx, *in.(*In)) }}
+		call: func(ctx context.Context, d *door, in any) (any, error) {
+			if d.Inspector == nil {
+				return nil, &StatusError{http.StatusServiceUnavailable, d.Replication().Refusal()}
+			}
+			return ask(d.Inspector, ctx, *in.(*In))
+		}}
+}
+
+func onAnyMember[Out any](path, name, summary string, ask func(*door) (Out, error)) Route {
+	return Route{Method: http.MethodGet, Path: path, Name: name, Summary: summary, Access: Read,
+		Request: reflect.TypeFor[nothing](), Response: reflect.TypeFor[Out](),
+		call: func(_ context.Context, d *door, _ any) (any, error) { return ask(d) }}
+}
+
+func (d *door) replication() (api.Replication, error) {
+	if group := d.Replication(); group != nil {
+		return *group, nil
+	}
+	return api.Replication{}, &StatusError{http.StatusNotFound, "this broker is in no replica group"}
 }
 
 func post[In, Out any](path, name, summary string, act func(*controls, context.Context, In) (Out, error)) Route {

@@ -57,6 +57,7 @@ func (i *Inspector) Overview() (api.Overview, error) {
 	c := i.core
 	o := api.Overview{
 		Mode: "durable", Cluster: c.Settings().BrokerClusterName, Broker: c.Settings().BrokerName, Started: i.started, Now: c.Now(),
+		Replicated:    c.Settings().Replicated,
 		PendingTimers: c.Timers.Pending(), OpenTransactions: c.Transactions.Count(txn.Open),
 		ParkedTransactions: c.Transactions.Count(txn.Parked), DoubtedTransactions: c.Transactions.Count(txn.Doubted),
 		Clients: len(c.Clients.All()), Notices: len(c.Notices.All()), Faults: len(c.Faults().All()), Groups: len(i.userGroups()),

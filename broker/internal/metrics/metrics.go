@@ -13,10 +13,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/rocketlet/rocketlet/api"
 	"github.com/rocketlet/rocketlet/broker/internal/core"
 	"github.com/rocketlet/rocketlet/broker/internal/inspect"
 	"github.com/rocketlet/rocketlet/broker/internal/schedule"
 	"github.com/rocketlet/rocketlet/broker/internal/txn"
+	"github.com/rocketlet/rocketlet/settings"
 )
 
 const maxScrapes = 4
@@ -30,6 +32,9 @@ type Door struct {
 
 // Sources is what a scrape reads.
 type Sources struct {
+	Settings    func() *settings.Settings
+	Replication func() *api.Replication
+	// Core and Inspector are nil on a member of a replica group that does not lead it.
 	Core      *core.Core
 	Inspector *inspect.Inspector
 	Doors     func() []Door
@@ -51,15 +56,19 @@ func (Sources) Describe(chan<- *prometheus.Desc) {}
 
 // Collect implements prometheus.Collector.
 func (sources Sources) Collect(out chan<- prometheus.Metric) {
-	current := sources.Core.Settings()
+	current := sources.Settings()
 	s := &scrape{Sources: sources, limit: current.MaxMetricSeries, families: map[string]*family{},
 		node: prometheus.Labels{"cluster": current.BrokerClusterName, "node_type": "broker", "node_id": current.BrokerName}}
-	s.topics()
-	s.clients()
-	if err := errors.Join(s.broker(), s.groups()); err != nil {
-		out <- prometheus.NewInvalidMetric(prometheus.NewInvalidDesc(err), err)
+	s.doors()
+	s.replication(sources.Replication())
+	if sources.Core != nil {
+		s.topics()
+		s.clients()
+		if err := errors.Join(s.broker(), s.groups()); err != nil {
+			out <- prometheus.NewInvalidMetric(prometheus.NewInvalidDesc(err), err)
+		}
+		out <- s.lateness()
 	}
-	out <- s.lateness()
 	s.send(out)
 }
 
@@ -125,6 +134,9 @@ func (s *scrape) clients() {
 			consumers.add(1, group)
 		}
 	}
+}
+
+func (s *scrape) doors() {
 	for _, door := range s.Doors() {
 		s.gauge("rocketlet_connections", "Open connections.", "protocol").fixed().add(int64(door.Connections), door.Protocol)
 		for reason, count := range door.CutOffs {

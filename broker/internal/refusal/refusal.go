@@ -49,7 +49,7 @@ func KindOf(err error) Kind {
 		return refused.Kind
 	}
 	switch {
-	case errors.Is(err, store.ErrFailed), errors.Is(err, store.ErrClosed), errors.Is(err, store.ErrDiskFull):
+	case errors.Is(err, store.ErrFailed), errors.Is(err, store.ErrClosed), errors.Is(err, store.ErrDiskFull), errors.Is(err, store.ErrNotLeader):
 		return Unavailable
 	case errors.Is(err, store.ErrBusy):
 		return Busy

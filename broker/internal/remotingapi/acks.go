@@ -1,9 +1,11 @@
 package remotingapi
 
 import (
+	"errors"
 	"sync"
 
 	"github.com/rocketlet/rocketlet/remoting"
+	"github.com/rocketlet/rocketlet/store"
 )
 
 const (
@@ -106,7 +108,7 @@ func (s *session) releaseAcks() {
 	if q.ackBuffer == nil {
 		return
 	}
-	failed, committed, ready := s.core.Store.Err() != nil, s.core.Store.Committed(), 0
+	failure, committed, ready := s.core.Store.Err(), s.core.Store.Committed(), 0
 	for ready < len(q.marks) && q.marks[ready].position <= committed {
 		ready++
 	}
@@ -119,7 +121,9 @@ func (s *session) releaseAcks() {
 			q.marks[i].end -= sent
 		}
 	}
-	if s.core.Store.DiskFull() {
+	if errors.Is(failure, store.ErrNotLeader) {
+		s.answerWaitingSends(remoting.ServiceNotAvailable, "this broker lost the lead of its replica group before a majority had the message, which may or may not be stored")
+	} else if s.core.Store.DiskFull() {
 		s.answerWaitingSends(remoting.ServiceNotAvailable, "the disk is full. The message is not acknowledged, and is stored only if room is made before the broker stops")
 	} else if s.core.Store.Stalled() {
 		s.answerWaitingSends(remoting.FlushDiskTimeout, "the disk has stalled. The message is stored once it answers, unless the broker stops first")
@@ -130,7 +134,7 @@ func (s *session) releaseAcks() {
 			ackBuffers.Put(q.ackBuffer)
 		}
 		q.ackBuffer = nil
-	case failed:
+	case failure != nil:
 		s.conn.Close() // whether these are stored is unknown, which only silence says
 	case q.notified <= committed:
 		q.notified = q.marks[0].position

@@ -11,10 +11,14 @@ import (
 )
 
 func (s *session) brokerConfig(*remoting.Command) (*remoting.Command, error) {
+	return describeSettings(s.core.Settings())
+}
+
+func describeSettings(current *settings.Settings) (*remoting.Command, error) {
 	config := properties.NewProperties()
 	config.DisableExpansion, config.WriteSeparator = true, "="
 	for _, setting := range settings.All() {
-		if value, _ := s.core.Settings().Get(setting.Key); !setting.Secret {
+		if value, _ := current.Get(setting.Key); !setting.Secret {
 			config.MustSet(setting.Key, value)
 		}
 	}
@@ -24,10 +28,18 @@ func (s *session) brokerConfig(*remoting.Command) (*remoting.Command, error) {
 }
 
 func (s *session) updateBrokerConfig(request *remoting.Command) (*remoting.Command, error) {
+	changes, err := parseChanges(request)
+	if err != nil {
+		return nil, err
+	}
+	return nil, s.door.host.Reconfigure(s.ctx, changes)
+}
+
+func parseChanges(request *remoting.Command) (map[string]string, error) {
 	loader := properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}
 	changes, err := loader.LoadBytes(request.Body)
 	if err != nil {
 		return nil, refusal.Failed.Errorf("the body is not a properties file: %.200v", err)
 	}
-	return nil, s.door.host.Reconfigure(s.ctx, changes.Map())
+	return changes.Map(), nil
 }

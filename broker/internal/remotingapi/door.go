@@ -18,16 +18,13 @@ import (
 
 // Host is the broker around the door.
 type Host interface {
+	Member
 	// StoreHost returns the address to stamp on messages for the client whose socket has these ends.
 	StoreHost(local, remote netip.AddrPort) netip.AddrPort
 	// Route returns a topic's queues on every broker, as that client's nameserver would.
 	Route(ctx context.Context, topic string, local, remote netip.AddrPort) (remoting.TopicRoute, error)
 	// Announce returns once the nameservers know of every change to the topics, or cannot be told.
 	Announce(ctx context.Context)
-	// Reconfigure changes settings while running, all or none.
-	Reconfigure(ctx context.Context, changes map[string]string) error
-	// Ready returns why clients could not find the broker or send to it now, or nil.
-	Ready() error
 	// Inspector reads the broker's state for operators.
 	Inspector() *inspect.Inspector
 }

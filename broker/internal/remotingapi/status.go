@@ -6,25 +6,65 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rocketlet/rocketlet/api"
+	"github.com/rocketlet/rocketlet/broker/internal/access"
 	"github.com/rocketlet/rocketlet/broker/internal/groups"
 	"github.com/rocketlet/rocketlet/broker/internal/rates"
 	"github.com/rocketlet/rocketlet/broker/internal/refusal"
 	"github.com/rocketlet/rocketlet/broker/internal/topics"
 	"github.com/rocketlet/rocketlet/broker/internal/txn"
 	"github.com/rocketlet/rocketlet/remoting"
+	"github.com/rocketlet/rocketlet/settings"
+	"github.com/rocketlet/rocketlet/store"
 )
 
 // versionName is Apache's name for remoting.Version.
 const versionName = "V5_5_1"
 
+// figures is a broker's runtime information.
+type figures remoting.Table[string]
+
+func (f figures) set(value any, keys ...string) {
+	for _, key := range keys {
+		f[key] = fmt.Sprint(value)
+	}
+}
+
+func (f figures) response() *remoting.Command {
+	return remoting.JSONResponse(remoting.KVTable{Table: remoting.Table[string](f)})
+}
+
+// machineFigures are those that need no core.
+func machineFigures(s *store.Store, group *api.Replication) figures {
+	table := figures{}
+	table.set(versionName, "brokerVersionDesc")
+	table.set(remoting.Version, "brokerVersion")
+	table.set(s.Start(), "commitLogMinOffset")
+	table.set(s.Committed(), "commitLogMaxOffset")
+	if free, total, err := s.DiskSpace(); err == nil && total > 0 {
+		table.set(fmt.Sprintf("%.4f", 1-float64(free)/float64(total)), "commitLogDiskRatio")
+		table.set(fmt.Sprintf("Total : %.1f GiB, Free : %.1f GiB.", float64(total)/(1<<30), float64(free)/(1<<30)), "commitLogDirCapacity")
+	}
+	if group == nil {
+		return table
+	}
+	table.set(group.Role, "replicaRole")
+	table.set(group.Term, "replicaTerm")
+	table.set(group.Own().LagMillis, "replicaLagMillis")
+	// clusterList has no column for these, and prints the version as it is. Scripts split its lines at spaces.
+	described := versionName + "," + string(group.Role)
+	if group.Role != api.Leader && group.Leader != "" {
+		described += fmt.Sprintf(",lag=%dms", group.Own().LagMillis)
+	}
+	table.set(described, "brokerVersionDesc")
+	return table
+}
+
 // runtimeInfo leaves out the figures of Apache's thread pools and page cache lock, which have no counterpart.
 func (s *session) runtimeInfo(*remoting.Command) (*remoting.Command, error) {
-	c, table := s.core, remoting.Table[string]{}
-	set := func(value any, keys ...string) {
-		for _, key := range keys {
-			table[key] = fmt.Sprint(value)
-		}
-	}
+	c := s.core
+	table := machineFigures(c.Store, s.door.host.Replication())
+	set := table.set
 	traffic := func(key rates.Key, total string, rateKeys ...string) {
 		w, days := c.Rates.Over(key, 10*time.Second, time.Minute, 10*time.Minute)
 		set(fmt.Sprintf("%.2f %.2f %.2f", w[0].PerSecond, w[1].PerSecond, w[2].PerSecond), rateKeys...)
@@ -36,21 +76,13 @@ func (s *session) runtimeInfo(*remoting.Command) (*remoting.Command, error) {
 	traffic(rates.Delivered, "msgGetTotal", "getTransferredTps", "getTransferedTps", "getTotalTps") // 4.9 spells it with one r
 	set(table["msgPutTotalTodayNow"], "putMessageTimesTotal")
 
-	set(versionName, "brokerVersionDesc")
-	set(remoting.Version, "brokerVersion")
 	set(c.Store.Err() == nil, "brokerActive")
 	set(c.Rates.Started.UnixMilli(), "bootTimestamp")
 	up := c.Now().Sub(c.Rates.Started)
 	set(fmt.Sprintf("[ %d days, %d hours, %d minutes, %d seconds ]", up/(24*time.Hour), up/time.Hour%24, up/time.Minute%60, up/time.Second%60), "runtime")
 
-	set(c.Store.Start(), "commitLogMinOffset")
-	set(c.Store.Committed(), "commitLogMaxOffset")
 	if oldest := c.OldestStored(); !oldest.IsZero() {
 		set(oldest.UnixMilli(), "earliestMessageTimeStamp")
-	}
-	if free, total, err := c.Store.DiskSpace(); err == nil && total > 0 {
-		set(fmt.Sprintf("%.4f", 1-float64(free)/float64(total)), "commitLogDiskRatio")
-		set(fmt.Sprintf("Total : %.1f GiB, Free : %.1f GiB.", float64(total)/(1<<30), float64(free)/(1<<30)), "commitLogDirCapacity")
 	}
 
 	overdue, err := c.Scheduler.Overdue()
@@ -60,7 +92,7 @@ func (s *session) runtimeInfo(*remoting.Command) (*remoting.Command, error) {
 	set(fmt.Sprintf("%.2f", c.Rates.PerSecond(rates.Key{Topic: topics.Timer})), "timerEnqueueTps")
 	set(c.Transactions.Count(txn.Open), "openTransactions")
 	set(c.Transactions.Count(txn.Parked), "parkedTransactions")
-	return remoting.JSONResponse(remoting.KVTable{Table: table}), err
+	return table.response(), err
 }
 
 func (s *session) statsData(request *remoting.Command) (*remoting.Command, error) {
@@ -105,9 +137,13 @@ func (s *session) sweep(*remoting.Command) (*remoting.Command, error) {
 }
 
 func (s *session) readiness(*remoting.Command) (*remoting.Command, error) {
-	response := success().WithBody([]byte(s.core.Settings().BrokerName))
-	if err := s.door.host.Ready(); err != nil {
+	return readiness(s.door.host, s.core.Settings(), s.core.Access), nil
+}
+
+func readiness(member Member, current *settings.Settings, users *access.Control) *remoting.Command {
+	response := success().WithBody([]byte(current.BrokerName))
+	if err := member.Ready(); err != nil {
 		response = failure(refusal.Unavailable.Errorf("%v", err))
 	}
-	return response.WithBool("guarded", s.core.Access.Enabled()), nil
+	return response.WithBool("guarded", users.Enabled())
 }

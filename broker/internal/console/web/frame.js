@@ -41,7 +41,8 @@ export function drawStatus(failure = trouble) {
   trouble = failure;
   const cause = trouble instanceof Refusal ? t('The broker refused the request') : t('The broker does not answer, so this page may be out of date. Trying again…');
   show(banner, trouble && [icon('warning'), cause, h('code', {}, trouble.message)]);
-  const links = offeredSections().map(({ view, label, count, warns }) =>
+  const standingBy = pulse.group && !pulse.overview;
+  const links = !standingBy && offeredSections().map(({ view, label, count, warns }) =>
     h('a', { href: toList(view), 'data-key': view, 'aria-current': view === current().view && 'page' },
       icon(view), h('span', {}, label), !!count && h('span', { class: warns ? 'count warns' : 'count' }, compact(count))));
   show(sidebar, links, pulse.overview && h('div', { class: 'identity' },

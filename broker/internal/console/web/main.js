@@ -9,15 +9,19 @@ import { switchLanguage } from './preferences.js';
 import { beat, pulse } from './pulse.js';
 import { sections } from './sections.js';
 import { t } from './text.js';
+import { standby } from './views/standby.js';
 
 let leaving = new AbortController();
+
+/** Changes when the broker restarts or takes another role, and is unset before the first beat. */
+const era = () => pulse.overview?.started ?? pulse.group?.self;
 
 function open() {
   leaving.abort();
   leaving = new AbortController();
   const address = current();
   const section = sections().find(({ view }) => view === address.view);
-  const view = (address.name ? section?.item : section?.list) ?? lost;
+  const view = pulse.overview ? (address.name ? section?.item : section?.list) ?? lost : standby;
   const field = main.contains(document.activeElement) && document.activeElement?.getAttribute('name');
   main.replaceChildren(...nodes([view({ ...address, signal: leaving.signal })]));
   document.title = [address.name, section?.label, 'Rocketlet'].filter(Boolean).join(' · ');
@@ -37,16 +41,16 @@ function start() {
     switchLanguage();
     start();
   });
-  if (pulse.overview) open();
+  if (era()) open();
 }
 
 start();
 listenToKeys();
-addEventListener('hashchange', () => pulse.overview && open());
+addEventListener('hashchange', () => era() && open());
 // Views differ by mode, so the first waits for the first beat, and a restart of the broker draws anew.
 repeat(async () => {
-  const started = pulse.overview?.started;
+  const before = era();
   // One lost request, as when a laptop changes networks, is worth no banner.
   drawStatus(await beat().catch(beat).then(() => null, (error) => error));
-  if (pulse.overview?.started !== started) open();
+  if (era() !== before) open();
 });

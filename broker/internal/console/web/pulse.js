@@ -1,5 +1,5 @@
 // Samples the broker's overview. The frame, the charts and every countdown rest on it.
-import { get } from './api.js';
+import { get, Refusal } from './api.js';
 
 /** Rates are per second. @typedef {{time: number, sent: number, sentBytes: number, consumed: number, consumedBytes: number, timers: number, transactions: number}} Sample */
 
@@ -9,6 +9,8 @@ const shortestSampleMillis = 500;
 export const pulse = {
   /** @type {Api.Overview | undefined} */
   overview: undefined,
+  /** A member that does not lead has this, and no overview. @type {Api.Replication | undefined} */
+  group: undefined,
   /** @type {Sample[]} */
   history: [],
 };
@@ -23,8 +25,13 @@ export const now = () => Date.now() + skew;
 export const isDev = () => pulse.overview?.mode === 'dev';
 
 export async function beat() {
-  const overview = await get('overview');
+  const overview = await get('overview').catch((error) => {
+    if (error instanceof Refusal && error.status === 503) return undefined;
+    throw error;
+  });
+  pulse.group = !overview || overview.replicated ? await get('replication') : undefined;
   pulse.overview = overview;
+  if (!overview) return;
   skew = Date.parse(overview.now) - Date.now();
   if (sampled?.started === overview.started) sample(sampled, overview);
   else [sampled, pulse.history] = [overview, []];

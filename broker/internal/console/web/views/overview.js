@@ -7,6 +7,7 @@ import { live } from '../live.js';
 import { card, empty, figure, heading } from '../parts/basics.js';
 import { chart } from '../parts/chart.js';
 import { noticeList } from '../parts/notices.js';
+import { replicas } from '../parts/replicas.js';
 import { paged } from '../parts/table.js';
 import { publishLink } from '../parts/test-actions.js';
 import { now, pulse } from '../pulse.js';
@@ -21,6 +22,7 @@ export const overview = ({ query, signal }) => live(signal, async () => {
     !o.topics && !o.clients && h('div', { class: 'card' }, empty('publish', t('Ready for the first message'),
       t('Point a RocketMQ client at the nameserver address that Rocketlet printed when it started.'))),
     figures(o),
+    pulse.group && replicas(pulse.group),
     h('div', { class: 'columns' }, rate(t('Sent'), 'sent', o.sent), rate(t('Consumed'), 'consumed', o.consumed)),
     h('h2', { class: 'part' }, t('Warnings')),
     paged(notices, noticeList, empty('check', t('No warnings'), t('When something surprising happens to a message, the reason appears here.'))),
