@@ -161,7 +161,8 @@ func TestAFollowerTellsOfItsGroup(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(body), &seen))
 	require.Equal(t, api.Follower, seen.Role)
 	require.Equal(t, "http://"+g.members[leader].HTTPAddr()+"/", seen.Members[leader].Console)
-	for path, want := range map[string]int{"/readyz": 200, "/livez": 200, "/": 200, "/api/messages": 503} {
+	g.await("readiness", func() bool { status, _ := fetch(t, follower, "", "GET", "/readyz"); return status == http.StatusOK })
+	for path, want := range map[string]int{"/livez": 200, "/": 200, "/api/messages": 503} {
 		status, body := fetch(t, follower, "", "GET", path)
 		require.Equal(t, want, status, "%s: %s", path, body)
 	}

@@ -17,7 +17,7 @@ const (
 
 // greet tells every member of this one, which is also how followers know of each other.
 func (n *Node) greet() {
-	if n.state.admitted && n.ticks%greetingTicks != 1 {
+	if n.state.Term > n.state.Founded && n.state.admitted && n.ticks%greetingTicks != 1 {
 		return
 	}
 	if !n.state.admitted && n.ticks == waitingNoticeTicks {
@@ -80,8 +80,11 @@ func (n *Node) allAreNew() bool {
 
 // noteJoining looks for a message that reaches both the leader's commit index and its term.
 func (n *Node) noteJoining(in Incoming) {
-	last := in.Index + uint64(len(in.batches))
-	if n.state.Voter || n.joinAt > 0 || in.Kind != appending || last < in.Commit {
+	last, commit := in.Index+uint64(len(in.batches)), in.Commit
+	if in.Kind == heartbeat { // all that a quiet group sends after a snapshot
+		last, commit = n.verified, in.Hint
+	}
+	if n.state.Voter || n.joinAt > 0 || in.Kind == snapshot || last < commit {
 		return
 	}
 	if term, err := n.storage.Term(last); err == nil && term == in.Term {

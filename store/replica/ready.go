@@ -223,7 +223,11 @@ func (n *Node) send(m *pb.Message) {
 		}
 		p.announced = true
 	}
-	n.post(m.GetTo(), envelopeOf(m))
+	e := envelopeOf(m)
+	if e.Kind == heartbeat {
+		e.Hint = n.committed // its Commit goes only as far as the member's own log
+	}
+	n.post(m.GetTo(), e)
 }
 
 func (n *Node) post(to ID, e envelope) {

@@ -2,6 +2,7 @@ package replica
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -28,6 +29,8 @@ const (
 	maxStrangers = 64
 )
 
+var errHungUp = errors.New("it hung up")
+
 type transport struct {
 	member    *Member
 	listener  net.Listener
@@ -45,6 +48,7 @@ type transport struct {
 type link struct {
 	name, address string
 	queue         chan Outgoing
+	calling       store.Signal // it has dialled this member, so it is worth dialling back now
 	exporting     sync.Mutex
 	console       atomic.Pointer[string]
 
@@ -56,7 +60,7 @@ type link struct {
 func newTransport(member *Member, options Options, names []string) (*transport, error) {
 	t := &transport{member: member, listener: options.Listener, logger: options.Store.Logger}
 	for _, name := range names {
-		l := &link{name: name, address: options.Peers[name], queue: make(chan Outgoing, queuedMessages)}
+		l := &link{name: name, address: options.Peers[name], queue: make(chan Outgoing, queuedMessages), calling: make(store.Signal, 1)}
 		if l.console.Store(new("")); name == options.Self {
 			l.console.Store(&options.Console)
 		}
@@ -116,10 +120,10 @@ func (t *transport) closeWithTransport(conn net.Conn) func() {
 
 func (t *transport) keepSending(l *link) {
 	for {
-		conn, err := t.handshake.dial(t.ctx, l.name, l.address, false)
 		for len(l.queue) > 0 {
 			<-l.queue // stale by now
 		}
+		conn, err := t.handshake.dial(t.ctx, l.name, l.address, false)
 		pause := redialPause
 		if err == nil {
 			t.report(l, nil)
@@ -128,8 +132,12 @@ func (t *transport) keepSending(l *link) {
 		if _, refused := errors.AsType[refusal](err); refused || errors.Is(err, store.ErrCorrupt) {
 			pause = time.Second
 		}
-		if t.report(l, err); !t.pause(pause) {
+		t.report(l, err)
+		select {
+		case <-t.ctx.Done():
 			return
+		case <-l.calling:
+		case <-time.After(pause):
 		}
 	}
 }
@@ -160,7 +168,7 @@ func (t *transport) stream(conn net.Conn, l *link) error {
 	silent := make(chan error, 1)
 	t.running.Go(func() {
 		_, err := io.Copy(io.Discard, patient{conn, silenceLimit})
-		silent <- errors.Join(err, net.ErrClosed)
+		silent <- cmp.Or(err, errHungUp)
 		hangUp()
 	})
 	var encoder Encoder
@@ -208,6 +216,7 @@ func (t *transport) accept() {
 				t.receiveSnapshot(secured, from)
 			case err == nil:
 				t.links[from-1].console.Store(&said.Console)
+				t.links[from-1].calling.Wake()
 				t.receive(secured, conn, from)
 			case !errors.Is(err, io.EOF) && t.ctx.Err() == nil:
 				refusals.Warn().Stringer("peer", conn.RemoteAddr()).Err(err).Msg("refused a connection to the replica group's port")
