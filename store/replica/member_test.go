@@ -1,0 +1,162 @@
+package replica
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/rocketlet/rocketlet/store"
+)
+
+const sharedSecret = "sixteen characters or more"
+
+// record is a log, or traffic, that several goroutines write.
+type record struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (r *record) Write(data []byte) (int, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.text.Write(data)
+}
+
+func (r *record) has(text string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return strings.Contains(r.text.String(), text)
+}
+
+// tapped copies what its connections receive.
+type tapped struct {
+	net.Listener
+	seen *record
+}
+
+type tappedConn struct {
+	net.Conn
+	io.Reader
+}
+
+func (c tappedConn) Read(data []byte) (int, error) { return c.Reader.Read(data) }
+
+func (l tapped) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return tappedConn{conn, io.TeeReader(conn, l.seen)}, nil
+}
+
+type trio struct {
+	members  [3]*Member
+	peers    map[string]string
+	logs     [3]record
+	traffic  record
+	promoted chan *store.Store
+}
+
+// startTrio lets adjust change the options of member c.
+func startTrio(t *testing.T, secret string, adjust func(*Options)) *trio {
+	before := goleak.IgnoreCurrent()
+	t.Cleanup(func() { goleak.VerifyNone(t, before) })
+	g := &trio{peers: map[string]string{}, promoted: make(chan *store.Store, 100)}
+	names, listeners := []string{"a", "b", "c"}, []net.Listener{}
+	for _, name := range names {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		require.NoError(t, err)
+		g.peers[name], listeners = listener.Addr().String(), append(listeners, listener)
+	}
+	for i, name := range names {
+		options := Options{Group: "g", Peers: g.peers, Self: name, Secret: secret, Listener: tapped{listeners[i], &g.traffic},
+			Store: store.Options{Dir: t.TempDir(), Logger: zerolog.New(&g.logs[i])},
+			Serve: func(_ context.Context, tenure Tenure) error {
+				if tenure.Leading {
+					g.promoted <- tenure.Store
+				}
+				return nil
+			}}
+		if name == "c" && adjust != nil {
+			adjust(&options)
+		}
+		g.members[i] = NewMember()
+		require.NoError(t, g.members[i].Start(options))
+		t.Cleanup(func() { require.NoError(t, g.members[i].Close()) })
+	}
+	return g
+}
+
+// commit tries each leader in turn, since a busy machine may depose one.
+func (g *trio) commit(t *testing.T, value string) {
+	for {
+		select {
+		case s := <-g.promoted:
+			if s.Commit(t.Context(), func(tx *store.Tx) error { tx.Set([]byte("key"), []byte(value)); return nil }) == nil {
+				return
+			}
+		case <-time.After(time.Minute):
+			require.Fail(t, "no leader")
+		}
+	}
+}
+
+func TestASecretHidesTheTraffic(t *testing.T) {
+	for secret, readable := range map[string]bool{"": true, sharedSecret: false} {
+		t.Run(secret, func(t *testing.T) {
+			g := startTrio(t, secret, nil)
+			g.commit(t, "an order for a bicycle")
+			require.Equal(t, readable, g.traffic.has("an order for a bicycle"))
+		})
+	}
+}
+
+func TestAMemberWithOtherSettingsIsRefusedAndToldWhy(t *testing.T) {
+	for name, c := range map[string]struct {
+		secret string
+		adjust func(*Options)
+		reason string
+	}{
+		"another secret": {sharedSecret, func(o *Options) { o.Secret += "!" }, "dLegerSecret"},
+		"no secret":      {sharedSecret, func(o *Options) { o.Secret = "" }, "dLegerSecret"},
+		"a lone secret":  {"", func(o *Options) { o.Secret = sharedSecret }, "dLegerSecret"},
+		"another group":  {"", func(o *Options) { o.Group = "other" }, "looks for"},
+		"mixed-up ports": {"", func(o *Options) {
+			o.Peers = map[string]string{"a": o.Peers["b"], "b": o.Peers["a"], "c": o.Peers["c"]}
+		}, "looks for"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := startTrio(t, c.secret, c.adjust)
+			require.Eventually(t, func() bool { return g.logs[0].has(c.reason) && g.logs[2].has(c.reason) },
+				time.Minute, 5*time.Millisecond)
+			require.Zero(t, g.members[0].Status().Leader)
+			require.False(t, g.members[0].Status().Members[2].Reachable)
+			require.False(t, g.logs[2].has(sharedSecret))
+		})
+	}
+}
+
+func TestStrangersOnThePeerPortAreDropped(t *testing.T) {
+	g := startTrio(t, "", nil)
+	for _, sent := range []string{"GET / HTTP/1.1\r\n\r\n", "\x00\x02{}", "\x00\x04null", "\x00\x01x"} {
+		conn, err := net.Dial("tcp", g.peers["a"])
+		require.NoError(t, err)
+		_, err = io.WriteString(conn, sent)
+		require.NoError(t, err)
+		require.NoError(t, conn.SetDeadline(time.Now().Add(time.Minute)))
+		_, err = io.ReadAll(conn)
+		require.NotErrorIs(t, err, os.ErrDeadlineExceeded)
+		require.NoError(t, conn.Close())
+	}
+	g.commit(t, "still working")
+}
