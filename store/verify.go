@@ -124,7 +124,9 @@ func (v *survey) readLog() error {
 		}
 	}
 	for _, described := range v.head.segments {
-		covered[described.Start>>segmentBits] = described.Bytes
+		if described.Bytes > 0 { // a member of a replica group keeps no empty file
+			covered[described.Start>>segmentBits] = described.Bytes
+		}
 	}
 	for _, number := range slices.Sorted(maps.Keys(covered)) {
 		if v.Segments++; v.Segments == 1 {

@@ -80,6 +80,18 @@ func New(seed uint64) *Disk {
 	return &Disk{seed: seed, names: root, durable: maps.Clone(root), free: 1 << 40}
 }
 
+// Copy returns a new disk with the files that a process would see on this one, all synced.
+func (d *Disk) Copy(seed uint64) *Disk {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	copied := New(seed)
+	for name, n := range d.names {
+		copied.names[name] = &node{isDir: n.isDir, data: slices.Clone(n.data), stable: slices.Clone(n.data)}
+	}
+	copied.durable = maps.Clone(copied.names)
+	return copied
+}
+
 // Arm makes the fault strike once, at the first change that it suits after so many others.
 func (d *Disk) Arm(fault Fault, after int) {
 	d.mu.Lock()
@@ -140,9 +152,10 @@ func (n naming) applyTo(names map[string]*node) {
 	}
 }
 
+func within(name, dir string) bool { return name == dir || strings.HasPrefix(name, dir+"/") }
+
 // moveFolder renames a folder over one that has been removed. Both changes are durable at once.
 func (d *Disk) moveFolder(from, to string) {
-	within := func(name, dir string) bool { return name == dir || strings.HasPrefix(name, dir+"/") }
 	d.journal = slices.DeleteFunc(d.journal, func(entry naming) bool { return within(entry.name, to) })
 	for i, entry := range d.journal {
 		if within(entry.name, from) {

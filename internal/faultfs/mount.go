@@ -100,14 +100,23 @@ func (m *Mount) Remove(name string) error {
 	return nil
 }
 
+// RemoveAll counts as one change. If that fails, any of the files are gone.
 func (m *Mount) RemoveAll(name string) error {
 	defer m.lock()()
-	for other := range m.disk.names {
-		if other == name || strings.HasPrefix(other, name+"/") {
-			m.disk.setName(other, nil)
+	if m.dead {
+		return syscall.EIO
+	}
+	d := m.disk
+	if d.names[name] == nil {
+		return nil
+	}
+	err := m.change(FailedWrite)
+	for other, n := range d.names {
+		if within(other, name) && (err == nil || !n.isDir && d.dice(other).IntN(2) == 0) {
+			d.setName(other, nil)
 		}
 	}
-	return nil
+	return err
 }
 
 func (m *Mount) Rename(from, to string) error {

@@ -1,9 +1,29 @@
 package simulation
 
-var actions = []struct {
+import (
+	"math/rand/v2"
+	"slices"
+)
+
+type weighted[T any] struct {
 	weight int
-	do     func(*world)
-}{
+	do     func(T)
+}
+
+func draw[T any](dice *rand.Rand, actions []weighted[T]) func(T) {
+	total := 0
+	for _, a := range actions {
+		total += a.weight
+	}
+	i := 0
+	for throw := dice.IntN(total); throw >= actions[i].weight; i++ {
+		throw -= actions[i].weight
+	}
+	return actions[i].do
+}
+
+// brokerActions suit a lone broker and a leader alike.
+var brokerActions = []weighted[*world]{
 	{20, (*world).send},
 	{5, (*world).sendBatch},
 	{18, (*world).sendDelayed},
@@ -23,10 +43,31 @@ var actions = []struct {
 	{18, (*world).fire},
 	{8, (*world).sweep},
 	{14, (*world).flush},
+}
+
+var loneActions = slices.Concat(brokerActions, []weighted[*world]{
 	{14, (*world).sync},
 	{4, (*world).checkpoint},
 	{5, (*world).armFault},
 	{1, (*world).crash},
 	{1, (*world).stopCleanly},
 	{4, (*world).changeRoom},
+})
+
+var groupActions = []weighted[*group]{
+	{600, (*group).serveClient},
+	{70, (*group).checkpointOne},
+	{15, (*group).auditLeader},
+	{12, (*group).armOne},
+	{8, (*group).killOne},
+	{4, (*group).killInSync},
+	{3, (*group).killMany},
+	{4, (*group).stopOne},
+	{6, (*group).pauseOne},
+	{6, (*group).wipeOne},
+	{4, (*group).fillDisk},
+	{4, (*group).slowDisk},
+	{12, (*group).partition},
+	{14, (*group).heal},
+	{8, (*group).changeWeather},
 }

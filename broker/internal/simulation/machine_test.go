@@ -103,20 +103,23 @@ func (w *world) stopCleanly() {
 	w.durable = w.logEnd
 	w.disk.Arm(faultfs.None, 0)
 	w.disk.SetFull(false)
-	report, err := store.Verify(w.options)
-	w.noError(err)
-	w.require(len(report.Damage) == 0 && report.TornTail == nil, "a sound store does not verify: %v, %v", report.Damage, report.TornTail)
-	if w.dice.IntN(3) == 0 {
+	if w.verify(w.options); w.dice.IntN(3) == 0 {
 		return
 	}
 	w.log("lose the checkpoint, and repair")
 	w.noError(w.mount.RemoveAll(dataDir + "/checkpoint"))
-	report, err = store.Repair(w.options, func(s *store.Store) error { return w.load(s).Mend() })
+	report, err := store.Repair(w.options, func(s *store.Store) error { return w.load(s).Mend() })
 	w.noError(err)
 	w.require(len(report.LostMessages) == 0, "the repair lost %v", report.LostMessages)
 	if report.RebuiltCheckpoint {
 		w.seen["rebuild after expiry"]++
 	}
+}
+
+func (w *world) verify(stopped store.Options) {
+	report, err := store.Verify(stopped)
+	w.noError(err)
+	w.require(len(report.Damage) == 0 && report.TornTail == nil, "a sound store does not verify: %v, %v", report.Damage, report.TornTail)
 }
 
 func (w *world) changeRoom() {
@@ -147,15 +150,19 @@ func (w *world) drain() {
 	}
 	w.now = w.now.Add(time.Hour)
 	w.do((*world).fire)
-	w.noError(w.core.Store.Sync())
-	w.audit()
+	w.commitAndAudit()
 	for _, q := range userQueues {
 		w.do(func(w *world) { w.delete(q.topic) })
 	}
 	w.move((*store.Tx).Roll)
 	w.now = w.now.Add(time.Hour)
 	w.do((*world).sweep)
-	w.noError(w.core.Store.Sync())
-	w.audit()
+	w.commitAndAudit()
 	w.auditDrained()
+}
+
+func (w *world) commitAndAudit() {
+	w.noError(w.core.Store.Sync())
+	w.noError(w.core.Store.Commit(background, func(*store.Tx) error { return nil }))
+	w.audit()
 }

@@ -42,37 +42,47 @@ var (
 	defaults   = sync.OnceValue(settings.Defaults)
 )
 
-// world is one run: a broker, its disk and clock, what its clients remember, and the model.
-type world struct {
-	dice     *rand.Rand
-	now      time.Time
-	settings settings.Settings
-	options  store.Options
-	trace    []string
-	seen     map[string]int // how often each thing happened
+// scene is what all brokers of a run share: the dice, the clock, and what clients remember.
+type scene struct {
+	dice         *rand.Rand
+	now          time.Time
+	settings     settings.Settings
+	trace        []string
+	seen         map[string]int // how often each thing happened
+	latestCutoff time.Time
 
+	// Clients learn of these only once they are acknowledged, and remember them across crashes.
+	offsetIDs map[int64]string
+	halves    []half
+	handles   []handle
+	receipts  []pop.Receipt
+	bodies    int
+}
+
+// machine is a disk and the process that has it now.
+type machine struct {
+	options  store.Options
 	disk     *faultfs.Disk
 	mount    *faultfs.Mount
-	core     *core.Core
-	producer *clients.Client // nil while none is connected
-	asked    []int64
 	diskLow  bool
 	diskFull bool
+}
+
+// world is a lone broker, or one tenure of a group's leader, with its model.
+type world struct {
+	*scene
+	*machine
+	core        *core.Core
+	producer    *clients.Client // nil while none is connected
+	asked       []int64
+	unanswered  []answer
+	afterAction func()
 
 	model   *model
 	history []operation
 	logEnd  int64
 	// What a killed process, and what a power cut, must not lose.
 	acknowledged, durable int64
-	latestCutoff          time.Time
-
-	// Clients learn of these only once they are acknowledged, and remember them across crashes.
-	unanswered []answer
-	offsetIDs  map[int64]string
-	halves     []half
-	handles    []handle
-	receipts   []pop.Receipt
-	bodies     int
 }
 
 type operation struct {
@@ -98,27 +108,30 @@ type violation struct{ error }
 func run(seed uint64, lie faultfs.Lie) (w *world, err error) {
 	w = newWorld(seed)
 	w.disk.Lie = lie
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case violation:
-			err = cause.error
-		default:
-			err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
-		}
-		w.kill()
-	}()
+	defer w.kill()
+	defer catch(&err)
 	w.restart()
 	for range stepsPerRun {
-		w.step()
+		w.do(draw(w.dice, loneActions))
 	}
 	w.drain()
 	return w, nil
 }
 
+func catch(err *error) {
+	switch cause := recover().(type) {
+	case nil:
+	case violation:
+		*err = cause.error
+	default:
+		*err = fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+	}
+}
+
 func newWorld(seed uint64) *world {
-	w := &world{dice: rand.New(rand.NewPCG(seed, 0)), disk: faultfs.New(seed), settings: defaults(), model: newModel(),
-		now: time.Unix(1_800_000_000, 0), offsetIDs: map[int64]string{}, seen: map[string]int{}}
+	w := &world{machine: &machine{disk: faultfs.New(seed)}, model: newModel(), scene: &scene{dice: rand.New(rand.NewPCG(seed, 0)),
+		settings: defaults(), now: time.Unix(1_800_000_000, 0), offsetIDs: map[int64]string{}, seen: map[string]int{}}}
+	w.afterAction = w.answerOrRestart
 	s := &w.settings
 	s.FileReservedTime, s.MessageDelayLevel = reserved, levels
 	s.TransactionTimeOut, s.TransactionCheckInterval, s.TransactionCheckMax = firstCheck, checkInterval, maxChecks
@@ -158,7 +171,8 @@ func (w *world) diskError(err error) bool {
 	if err == nil {
 		return false
 	}
-	if !w.disk.Struck() && !w.diskFull && !errors.Is(err, store.ErrDiskFull) {
+	unanswered := errors.Is(err, store.ErrDiskFull) || errors.Is(err, store.ErrUncommitted) || errors.Is(err, store.ErrNotLeader)
+	if !w.disk.Struck() && !w.diskFull && !unanswered {
 		w.noError(err)
 	}
 	return true
@@ -176,22 +190,12 @@ func (w *world) onceAcknowledged(position int64, deliver func()) {
 	w.unanswered = append(w.unanswered, answer{position, deliver})
 }
 
-func (w *world) step() {
-	total := 0
-	for _, a := range actions {
-		total += a.weight
-	}
-	throw := w.dice.IntN(total)
-	for _, a := range actions {
-		if throw -= a.weight; throw < 0 {
-			w.do(a.do)
-			return
-		}
-	}
-}
-
 func (w *world) do(action func(*world)) {
 	action(w)
+	w.afterAction()
+}
+
+func (w *world) answerOrRestart() {
 	w.answer()
 	if w.mount.Dead() || w.core.Store.Err() != nil {
 		w.restart()
@@ -251,10 +255,13 @@ func (w *world) restart() {
 	w.log("started")
 	w.require(w.logEnd >= w.acknowledged, "the log was acknowledged up to %x, and ends at %x", w.acknowledged, w.logEnd)
 	w.acknowledged, w.durable = w.logEnd, w.logEnd
+	w.inherit(w.history, w.logEnd)
+}
 
-	before := len(w.history)
-	w.history = slices.DeleteFunc(w.history, func(o operation) bool { return o.logEnd >= w.logEnd })
-	w.seen["operation lost unacknowledged"] += before - len(w.history)
+// inherit makes the model of the operations that lie before end, and compares the broker with it.
+func (w *world) inherit(history []operation, end int64) {
+	w.history = slices.DeleteFunc(slices.Clone(history), func(o operation) bool { return o.logEnd >= end })
+	w.seen["operation lost unacknowledged"] += len(history) - len(w.history)
 	w.model = newModel()
 	for _, o := range w.history {
 		o.applyTo(w.model)
