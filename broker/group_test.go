@@ -129,9 +129,13 @@ func TestALeaderHandsOverItsMessagesAndUsers(t *testing.T) {
 func TestAFollowerDeniesEveryRequestToStrangers(t *testing.T) {
 	g := newGroup(t, append(slices.Clone(accessOn), groupSecret)...)
 	g.start(0)
-	unsigned := connectAs(t, g.members[0], "")
+	losesMessagesOnAnError := []remoting.RequestCode{remoting.EndTransaction, remoting.ConsumerSendMsgBack, remoting.QueryConsumerOffset,
+		remoting.UpdateConsumerOffset, remoting.GetMaxOffset, remoting.GetMinOffset, remoting.SearchOffsetByTimestamp}
 	for _, code := range ServedCodes() {
-		if code != remoting.CheckReadiness {
+		if unsigned := connectAs(t, g.members[0], ""); slices.Contains(losesMessagesOnAnError, code) {
+			_, err := unsigned.client.Call(t.Context(), requestOf(code, ""))
+			require.ErrorIs(t, err, remoting.ErrClosed, code)
+		} else if code != remoting.CheckReadiness {
 			unsigned.gets(remoting.NoPermission, requestOf(code, ""))
 		}
 	}
@@ -174,8 +178,6 @@ func TestAFollowerTellsOfItsGroup(t *testing.T) {
 	require.Contains(t, string(u.gets(remoting.Success, requestOf(remoting.GetBrokerRuntimeInfo, "")).Body), "V5_5_1,follower,lag=")
 	u.gets(remoting.Success, requestOf(remoting.UpdateBrokerConfig, "transactionCheckMax=3"))
 	require.Contains(t, string(u.gets(remoting.Success, requestOf(remoting.GetBrokerConfig, "")).Body), "transactionCheckMax=3\n")
-	_, err := u.client.Call(t.Context(), requestOf(remoting.QueryConsumerOffset, "", "consumerGroup=g", "topic=t", "queueId=0"))
-	require.ErrorIs(t, err, remoting.ErrClosed, "an error would make a consumer skip messages")
 
 	g.stop(self)
 	connectAs(t, g.members[leader], "").gets(remoting.Success, sendTo("t", ""))

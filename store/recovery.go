@@ -30,6 +30,8 @@ func (s *Store) recover() error {
 			}
 		}
 		if seg.start()+segmentSpan <= head.end {
+			// Saving now keeps memory flat however many are missing. After an error, the next checkpoint does it.
+			_ = seg.keys.save(s.folder, seg.number)
 			continue
 		}
 		sc.offset = seg.size

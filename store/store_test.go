@@ -214,3 +214,24 @@ func TestAFolderIsOpenedOnce(t *testing.T) {
 	_, err := Open(Options{Dir: dir})
 	require.ErrorContains(t, err, "in use by another broker")
 }
+
+func TestMissingKeyFilesAreRebuiltOneAtATime(t *testing.T) {
+	options := Options{Dir: t.TempDir(), SegmentSize: 1, Manual: true}
+	s := open(t, options)
+	for _, body := range []string{"a", "b", "c"} {
+		send(t, s, "orders", body)
+	}
+	require.NoError(t, s.Close())
+	files, err := filepath.Glob(filepath.Join(options.Dir, logDir, "*"+keysSuffix))
+	require.NoError(t, err)
+	require.Len(t, files, 3)
+	for _, file := range files {
+		require.NoError(t, os.Remove(file))
+	}
+
+	s = open(t, options)
+	for _, file := range files[:2] {
+		require.FileExists(t, file, "before any checkpoint, so that memory need not hold them all")
+	}
+	require.Equal(t, []string{"c", "b", "a"}, byKey(t, s, "orders", "all"))
+}

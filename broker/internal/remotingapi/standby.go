@@ -61,22 +61,24 @@ func (standbySession) Flush() {}
 func (standbySession) Close() {}
 
 func (s standbySession) Handle(request *remoting.Command) {
-	route, served := routes[request.RequestCode()]
-	response, err := notServed(request.RequestCode()), error(nil)
-	if served {
-		response, err = s.answer(request)
-	}
-	switch {
-	case err != nil && route.essential && !isRequestsFault(err):
+	// Even "access denied" would cost these messages, and a member that is behind may not know the user yet.
+	if routes[request.RequestCode()].essential {
 		s.conn.Close()
-	case err != nil:
-		s.conn.Write(request.Envelope().Append(nil, failure(err)))
-	case response != nil:
+		return
+	}
+	response, err := s.answer(request)
+	if err != nil {
+		response = failure(err)
+	}
+	if response != nil {
 		s.conn.Write(request.Envelope().Append(nil, response))
 	}
 }
 
 func (s standbySession) answer(request *remoting.Command) (*remoting.Command, error) {
+	if _, served := routes[request.RequestCode()]; !served {
+		return notServed(request.RequestCode()), nil
+	}
 	if request.RequestCode() == remoting.CheckReadiness {
 		return readiness(s.member, s.settings(), s.users).WithBool("following", true), nil
 	}
