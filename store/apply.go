@@ -31,6 +31,11 @@ func (s *Store) apply(b *batch, kind entryKind, payload []byte, position int64) 
 		s.table.set(string(payload[2:]), int(be.Uint16(payload)), kind == entryInsert)
 	case entryDelete:
 		s.table.delete(payload)
+	case entryDeleteBefore:
+		if len(payload) < 2 {
+			return errBadEntry
+		}
+		s.table.deleteBefore(string(payload))
 	case entryTrim:
 		if len(payload) < 12 {
 			return errBadEntry

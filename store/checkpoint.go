@@ -2,7 +2,9 @@ package store
 
 import (
 	"errors"
+	"maps"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -221,6 +223,9 @@ func (s *Store) fillCheckpoint(batch *pebble.Batch, snap *snapshot) error {
 			end, slots = end+int64(len(block)/slotSize), slots[len(block):]
 			_ = batch.Set(q.queue.slotsKey(end), block, nil)
 		}
+	}
+	for _, first := range slices.Sorted(maps.Keys(snap.table.floors)) {
+		_ = batch.DeleteRange([]byte{tablePrefix, first}, tableKey([]byte(snap.table.floors[first])), nil)
 	}
 	key := []byte{tablePrefix}
 	snap.table.Scan(func(name string, c change) bool {

@@ -44,6 +44,8 @@ const (
 	entryExpire    entryKind = 8  // the first position to retain 8
 	entryBounds    entryKind = 9  // queue id 4 | minimum 8 | next offset 8 | topic; it changes nothing
 	entryLost      entryKind = 10 // what Repair puts in place of damage, filled with this byte
+
+	entryDeleteBefore entryKind = 11 // key; deletes those before it that have the same first byte
 )
 
 var (

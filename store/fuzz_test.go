@@ -56,7 +56,7 @@ var fuzzRecord = (&message.Record{Topic: []byte("orders"), Body: []byte("body"),
 
 func FuzzLogEntry(f *testing.F) {
 	f.Add(byte(entryMessage), fuzzRecord)
-	for kind := range entryLost + 2 {
+	for kind := range entryDeleteBefore + 2 {
 		f.Add(byte(kind), []byte("\x00\x01kv"))
 		f.Add(byte(kind), make([]byte, 8))
 		f.Add(byte(kind), append(make([]byte, 20), "orders"...))

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -100,7 +101,7 @@ func TestTableMatchesAMapAcrossCheckpointsAndPowerCuts(t *testing.T) {
 	s := open(t, Options{Dir: "data", FS: disk, Manual: true, SegmentSize: 2048})
 	want := map[string]string{}
 	for step := range 3000 {
-		key, value := fmt.Sprint("k", random.IntN(40)), fmt.Sprint(step)
+		key, value := fmt.Sprintf("%c%d", 'j'+random.IntN(2), random.IntN(20)), fmt.Sprint(step)
 		_, present := want[key]
 		switch choice := random.IntN(100); {
 		case choice < 2:
@@ -109,6 +110,13 @@ func TestTableMatchesAMapAcrossCheckpointsAndPowerCuts(t *testing.T) {
 			require.NoError(t, s.Sync())
 			disk = disk.CrashClone(vfs.CrashCloneCfg{})
 			s = open(t, Options{Dir: "data", FS: disk, Manual: true, SegmentSize: 2048})
+		case choice < 5:
+			if s.checkpointer.unfinished == nil {
+				s.checkpointer.unfinished = s.freeze() // as while a checkpoint is being written
+			}
+		case choice < 10:
+			maps.DeleteFunc(want, func(other, _ string) bool { return other[0] == key[0] && other < key })
+			update(t, s, func(tx *Tx) { tx.DeleteBefore([]byte(key)) })
 		case choice < 45:
 			delete(want, key)
 			update(t, s, func(tx *Tx) { tx.Delete([]byte(key)) })
@@ -120,11 +128,13 @@ func TestTableMatchesAMapAcrossCheckpointsAndPowerCuts(t *testing.T) {
 			update(t, s, func(tx *Tx) { tx.Set([]byte(key), []byte(value)) })
 		}
 		got := map[string]string{}
-		require.NoError(t, s.Scan([]byte("k"), []byte("l"), func(k, v []byte) bool { got[string(k)] = string(v); return true }))
+		require.NoError(t, s.Scan([]byte("j"), []byte("l"), func(k, v []byte) bool { got[string(k)] = string(v); return true }))
 		require.Equal(t, want, got, "step %d", step)
-		stored, _, err := s.Get([]byte(key))
-		require.NoError(t, err)
-		require.Equal(t, want[key], string(stored))
+		for _, key := range []string{key, "j0", "k1"} {
+			stored, _, err := s.Get([]byte(key))
+			require.NoError(t, err)
+			require.Equal(t, want[key], string(stored), "step %d", step)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"maps"
 	"unsafe"
 
 	"github.com/tidwall/btree"
@@ -16,7 +17,16 @@ type change struct {
 	fresh   bool // no older layer has the key
 }
 
-type changeSet = btree.Map[string, change]
+// changeSet is one layer of the table.
+type changeSet struct {
+	*btree.Map[string, change]
+	// floors hide the older layers' keys that sort before the floor with their first byte.
+	floors map[byte]string
+}
+
+func (c *changeSet) hides(key string) bool {
+	return len(c.floors) > 0 && key != "" && key < c.floors[key[0]]
+}
 
 // table is the keys and values: recent changes, over those being checkpointed,
 // over the checkpoint. The sequencer guards it.
@@ -30,7 +40,9 @@ func newTable(saved *checkpointDB) table {
 	return table{recent: newChangeSet(), frozen: newChangeSet(), saved: saved}
 }
 
-func newChangeSet() *changeSet { return btree.NewMap[string, change](tableDegree) }
+func newChangeSet() *changeSet {
+	return &changeSet{btree.NewMap[string, change](tableDegree), map[byte]string{}}
+}
 
 func (t *table) changes() int { return t.recent.Len() }
 
@@ -44,9 +56,31 @@ func (t *table) set(pair string, keySize int, absent bool) {
 }
 
 func (t *table) delete(key []byte) {
-	if previous, replaced := t.recent.Set(string(key), change{deleted: true}); replaced && previous.fresh {
-		t.recent.Delete(asString(key))
+	if previous, found := t.recent.Delete(asString(key)); !found || !previous.fresh {
+		t.recent.Set(string(key), change{deleted: true})
 	}
+}
+
+func (t *table) deleteBefore(floor string) {
+	t.recent.floors[floor[0]] = max(t.recent.floors[floor[0]], floor)
+	var doomed []string
+	t.recent.Ascend(floor[:1], func(key string, _ change) bool {
+		if key < floor {
+			doomed = append(doomed, key)
+		}
+		return key < floor
+	})
+	for _, key := range doomed {
+		t.recent.Delete(key)
+	}
+}
+
+// DeleteBefore removes the keys that start with the same byte as key, which is longer than that, and sort before it.
+// However many they are, it costs the log and the checkpoint one entry.
+func (tx *Tx) DeleteBefore(key []byte) {
+	b, start := tx.beginEntry()
+	b.data = append(b.data, key...)
+	tx.endEntry(entryDeleteBefore, start)
 }
 
 func (t *table) get(key []byte) (value []byte, found bool, err error) {
@@ -57,11 +91,12 @@ func (t *table) get(key []byte) (value []byte, found bool, err error) {
 }
 
 func (t *table) getInMemory(key []byte) (value []byte, found, known bool) {
-	c, known := t.recent.Get(asString(key))
-	if !known {
-		c, known = t.frozen.Get(asString(key))
+	for _, layer := range [...]*changeSet{t.recent, t.frozen} {
+		if c, changed := layer.Get(asString(key)); changed || layer.hides(asString(key)) {
+			return asBytes(c.value), changed && !c.deleted, true
+		}
 	}
-	return asBytes(c.value), known && !c.deleted, known
+	return nil, false, false
 }
 
 // tableCursor merges the table's layers over a range.
@@ -72,8 +107,9 @@ type tableCursor struct {
 
 type changeCursor struct {
 	btree.MapIter[string, change]
-	valid bool
-	to    string
+	changes *changeSet
+	valid   bool
+	to      string
 }
 
 func (c *changeCursor) settle(moved bool) { c.valid = moved && c.Key() < c.to }
@@ -83,11 +119,11 @@ func (t *table) cursor(from, to []byte, detached bool) (*tableCursor, error) {
 	c := new(tableCursor)
 	recent := t.recent
 	if detached {
-		recent = recent.Copy()
+		recent = &changeSet{recent.Copy(), maps.Clone(recent.floors)}
 	}
 	for i, changes := range [...]*changeSet{recent, t.frozen} {
 		layer := &c.layers[i]
-		layer.MapIter, layer.to = changes.Iter(), string(to)
+		layer.MapIter, layer.changes, layer.to = changes.Iter(), changes, string(to)
 		layer.settle(layer.Seek(asString(from)))
 	}
 	var err error
@@ -97,6 +133,7 @@ func (t *table) cursor(from, to []byte, detached bool) (*tableCursor, error) {
 
 func (c *tableCursor) run(visit func(key, value []byte) bool) (err error) {
 	defer func() { err = c.saved.close() }()
+	recent, frozen := &c.layers[0], &c.layers[1]
 	for savedValid := c.saved.first(); ; {
 		var newest *changeCursor
 		for i := range c.layers {
@@ -105,7 +142,8 @@ func (c *tableCursor) run(visit func(key, value []byte) bool) (err error) {
 			}
 		}
 		if savedValid && (newest == nil || string(c.saved.key()[1:]) < newest.Key()) {
-			if !visit(c.saved.key()[1:], c.saved.value()) {
+			key := c.saved.key()[1:]
+			if !recent.changes.hides(asString(key)) && !frozen.changes.hides(asString(key)) && !visit(key, c.saved.value()) {
 				return
 			}
 			savedValid = c.saved.next()
@@ -115,7 +153,7 @@ func (c *tableCursor) run(visit func(key, value []byte) bool) (err error) {
 			return
 		}
 		key, change := newest.Key(), newest.Value()
-		if !change.deleted && !visit(asBytes(key), asBytes(change.value)) {
+		if !change.deleted && (newest == recent || !recent.changes.hides(key)) && !visit(asBytes(key), asBytes(change.value)) {
 			return
 		}
 		for i := range c.layers {

@@ -188,16 +188,14 @@ func (s *Scheduler) fireCollected(tx *store.Tx) {
 		return
 	}
 	s.floorDue, s.floorID = s.due.nextDue, s.due.nextID
-	var start int64
-	for i, d := range s.due.deadlines {
-		if i > 0 && tx.Position()-start > bytesPerMove {
-			s.lowerFloor(d)
-			return
-		}
-		if s.Remove(tx, d.Due, d.ID); i == 0 {
-			start = tx.Position() // only now is it in the segment that this move writes to
-		}
-		if err := s.owners[d.Kind].Fire(tx, d); err != nil {
+	// They are the first deadlines of all, so one entry removes them.
+	last := s.due.deadlines[len(s.due.deadlines)-1]
+	tx.DeleteBefore(deadlineKey(nil, last.Due, last.ID+1))
+	start := tx.Position() // only now is it in the segment that this move writes to
+	for _, d := range s.due.deadlines {
+		if tx.Position()-start > bytesPerMove {
+			s.Add(tx, d) // for the next move
+		} else if err := s.owners[d.Kind].Fire(tx, d); err != nil {
 			s.logger.Error().Err(err).Bytes("topic", d.Topic).Int64("id", d.ID).Msg("a deadline cannot fire, and will be tried again in a minute")
 			s.addMoved(tx, d, tx.Now()+retryMillis)
 		} else if d.Kind == Delivery {

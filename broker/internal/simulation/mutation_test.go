@@ -26,7 +26,7 @@ var mutations = []struct{ bug, file, sound, broken string }{
 	{"recovery replays what the checkpoint has", "store/checkpoint.go",
 		"s.Start(), s.log.nextSegment, s.describeSegments()", "s.Start(), s.log.nextSegment, nil"},
 	{"a checkpoint forgets deletions", "store/table.go",
-		"replaced && previous.fresh {", "replaced || previous.fresh {"},
+		"!found || !previous.fresh {", "found && !previous.fresh {"},
 	{"retention drops pending timers", "broker/internal/timer/timers.go",
 		"pending && d.Payload == position", "pending && d.Payload < position"},
 	{"a rebuild lacks the queues' offsets", "store/restate.go",
