@@ -13,17 +13,15 @@ func (s *Store) apply(b *batch, kind entryKind, payload []byte, position int64) 
 		if _, err := r.Decode(payload); err != nil {
 			return err
 		}
-		tag := b.segment.keys.addRecord(&r, position)
 		if kind == entryKept {
+			b.segment.keys.addRecord(&r, position)
 			return nil
 		}
 		q, err := s.reach(b, r.Topic, r.QueueID, r.QueueOffset)
 		if err != nil {
 			return err
 		}
-		q.add(slot{position: position, tag: tag})
-		s.queues.markChanged(q)
-		b.noteArrival(q)
+		s.enqueue(b, q, &r, position)
 	case entryInsert, entrySet:
 		if len(payload) < 2 || int(be.Uint16(payload)) > len(payload)-2 {
 			return errBadEntry
@@ -65,6 +63,13 @@ func (s *Store) apply(b *batch, kind entryKind, payload []byte, position int64) 
 		return errBadEntry
 	}
 	return nil
+}
+
+// enqueue is the effect of a message. Tx.Append comes straight here, since it has the record decoded and its queue found.
+func (s *Store) enqueue(b *batch, q *Queue, r *message.Record, position int64) {
+	q.add(slot{position: position, tag: b.segment.keys.addRecord(r, position)})
+	s.queues.markChanged(q)
+	b.noteArrival(q)
 }
 
 func (b *batch) noteArrival(q *Queue) {

@@ -83,11 +83,13 @@ func (tx *Tx) Queue(topic string, id int32) *Queue { return tx.store.queues.topi
 // Append adds r to the queue that it names, and fills in its QueueOffset, Position and StoreTime.
 func (tx *Tx) Append(r *message.Record) {
 	b, start := tx.beginEntry()
-	r.QueueOffset = tx.store.queues.ensure(r.Topic, r.QueueID).next()
+	q := tx.store.queues.ensure(r.Topic, r.QueueID)
+	r.QueueOffset = q.next()
 	r.Position = b.header.position + int64(len(b.data))
 	r.StoreTime = tx.Now()
 	b.data = r.Append(b.data)
-	tx.endEntry(entryMessage, start)
+	tx.logEntry(entryMessage, start)
+	tx.store.enqueue(b, q, r, r.Position)
 }
 
 // Keep appends an encoded record again, unchanged and in no queue, so that it
@@ -184,15 +186,20 @@ func (tx *Tx) beginEntry() (b *batch, start int) {
 	return b, start
 }
 
+// endEntry completes the entry that begins at start, and applies it.
 func (tx *Tx) endEntry(kind entryKind, start int) {
-	s := tx.store
-	b := s.log.open
-	payload := b.data[start+entryHeaderSize:]
+	s, b := tx.store, tx.store.log.open
+	if err := s.apply(b, kind, tx.logEntry(kind, start), b.header.position+int64(start+entryHeaderSize)); err != nil {
+		s.fail(err)
+	}
+}
+
+func (tx *Tx) logEntry(kind entryKind, start int) (payload []byte) {
+	b := tx.store.log.open
+	payload = b.data[start+entryHeaderSize:]
 	entryHeader{size: int64(len(payload)), sum: payloadSum(kind, payload), kind: kind}.encode(b.data[start:])
 	b.header.entriesSum = foldEntrySum(b.header.entriesSum, b.data[start:])
 	b.header.time = max(b.header.time, tx.Now())
-	s.log.grew()
-	if err := s.apply(b, kind, payload, b.header.position+int64(start+entryHeaderSize)); err != nil {
-		s.fail(err)
-	}
+	tx.store.log.grew()
+	return payload
 }
