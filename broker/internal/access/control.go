@@ -47,7 +47,7 @@ type directory struct {
 	trusted addressPatterns
 }
 
-// Load reads the users. With access control off it reads nothing.
+// Load reads the users. With access control off, and none to prepare or migrate, it reads nothing.
 func Load(s *store.Store, all *settings.Settings, logger zerolog.Logger) (*Control, error) {
 	c, err := load(s, all, all.Access, logger)
 	if err != nil {
@@ -69,7 +69,7 @@ func Follow(s *store.Store, all *settings.Settings, logger zerolog.Logger) (*Con
 func load(s *store.Store, all *settings.Settings, own settings.Access, logger zerolog.Logger) (c *Control, err error) {
 	c = &Control{store: s, settings: own, cluster: all.BrokerClusterName, trace: all.MsgTraceTopicName, logger: logger,
 		refusals: logger.Sample(&zerolog.BurstSampler{Burst: 10, Period: 10 * time.Second}), stored: map[string]*User{}}
-	if c.Manageable() != nil {
+	if c.Manageable() != nil && !c.settings.MigrateACL {
 		return c, nil
 	}
 	if c.stored, err = c.readStored(); err == nil {
