@@ -95,8 +95,5 @@ func Start(options Options) (*Server, error) {
 // Addr returns the address that the server listens on.
 func (s *Server) Addr() net.Addr { return s.options.Listener.Addr() }
 
-// Stats returns the counters of the server's connections.
-func (s *Server) Stats() remoting.Stats { return s.wire.Stats() }
-
 // Close ends all connections, and with them all registrations.
 func (s *Server) Close() error { return s.wire.Close() }

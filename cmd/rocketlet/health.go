@@ -6,15 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/rocketlet/rocketlet/cmd/rocketlet/operator"
 	"github.com/rocketlet/rocketlet/remoting"
-	"github.com/rocketlet/rocketlet/settings"
 )
 
 type healthCheck struct {
@@ -71,8 +70,7 @@ func (h *healthCheck) check(ctx context.Context) error {
 		}
 		return checkProcess(ctx, a)
 	}
-	local := fmt.Sprintf("127.0.0.1:%d", settings.DefaultNamesrvPort)
-	return withCluster(ctx, cmp.Or(h.namesrvAddr, os.Getenv(namesrvVariable), local), func(cluster remoting.ClusterInfo) error {
+	return withCluster(ctx, h.namesrvAddr, func(cluster remoting.ClusterInfo) error {
 		return anyPasses(slices.Sorted(maps.Keys(cluster.Brokers)), "no broker is registered", func(name string) error {
 			return probeSend(ctx, cluster.Brokers[name].Addrs[remoting.MasterID], name)
 		})
@@ -81,6 +79,9 @@ func (h *healthCheck) check(ctx context.Context) error {
 
 // checkProcess dials the broker where it listens, since what it advertises may be unreachable from inside a container.
 func checkProcess(ctx context.Context, a addresses) error {
+	if a.Namesrv == "" {
+		return errors.New("the addresses file names no nameserver")
+	}
 	if a.Broker == "" {
 		return withCluster(ctx, a.Namesrv, func(remoting.ClusterInfo) error { return nil })
 	}
@@ -98,11 +99,11 @@ func checkProcess(ctx context.Context, a addresses) error {
 
 // withCluster passes if check passes on what any of the nameservers knows.
 func withCluster(ctx context.Context, namesrvAddr string, check func(remoting.ClusterInfo) error) error {
-	var s settings.Settings
-	if err := s.Set("namesrvAddr", namesrvAddr); err != nil {
+	nameservers, err := operator.Nameservers(namesrvAddr)
+	if err != nil {
 		return err
 	}
-	return anyPasses(s.NamesrvAddr, "no nameserver is named", func(nameserver string) error {
+	return anyPasses(nameservers, "no nameserver is named", func(nameserver string) error {
 		cluster, err := askCluster(ctx, nameserver)
 		if err != nil {
 			return err

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/magiconair/properties"
@@ -31,9 +32,18 @@ func listBrokers(j *job) error {
 		in, _, _ := strings.Cut(info.Table["putTps"], " ")
 		out, _, _ := strings.Cut(info.Table["getTransferredTps"], " ")
 		j.row(b, map[string]any{"cluster": b.Cluster, "address": b.Address, "status": info.Table},
-			b.Cluster, b.Address, in, out, info.Table["timerCongestNum"], info.Table["openTransactions"], info.Table["commitLogDiskRatio"])
+			b.Cluster, b.Address, in, out, info.Table["timerCongestNum"], info.Table["openTransactions"], percent(info.Table["commitLogDiskRatio"]))
 		return nil
 	})
+}
+
+// percent is empty for a ratio that the broker did not report.
+func percent(ratio string) string {
+	value, err := strconv.ParseFloat(ratio, 64)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprintf("%.0f%%", 100*value)
 }
 
 func configCommand() *cobra.Command {

@@ -4,7 +4,6 @@ package operator
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,10 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/rocketlet/rocketlet/api"
 	"github.com/rocketlet/rocketlet/remoting"
 	"github.com/rocketlet/rocketlet/settings"
 )
@@ -88,9 +85,10 @@ func (c *cluster) call(ctx context.Context, address string, request *remoting.Co
 	return response, nil
 }
 
-func (c *cluster) nameservers() ([]string, error) {
+// Nameservers returns those that the flag names, or else NAMESRV_ADDR, or else the one on this machine.
+func Nameservers(flag string) ([]string, error) {
 	var s settings.Settings
-	err := s.Set("namesrvAddr", cmp.Or(c.namesrvAddr, os.Getenv("NAMESRV_ADDR"), fmt.Sprintf("127.0.0.1:%d", settings.DefaultNamesrvPort)))
+	err := s.Set("namesrvAddr", cmp.Or(flag, os.Getenv("NAMESRV_ADDR"), fmt.Sprintf("127.0.0.1:%d", settings.DefaultNamesrvPort)))
 	if err == nil && len(s.NamesrvAddr) == 0 {
 		err = errors.New("no nameserver is named")
 	}
@@ -99,7 +97,7 @@ func (c *cluster) nameservers() ([]string, error) {
 
 // askNameserver takes the first answer.
 func (c *cluster) askNameserver(ctx context.Context, request *remoting.Command, into any) error {
-	addresses, err := c.nameservers()
+	addresses, err := Nameservers(c.namesrvAddr)
 	for _, address := range addresses {
 		var response *remoting.Command
 		if response, err = c.call(ctx, address, request); err == nil {
@@ -163,94 +161,4 @@ func (c *cluster) whereKnown(ctx context.Context, visit func(broker) error) erro
 func refused(err error, codes ...remoting.ResponseCode) bool {
 	response, isResponse := errors.AsType[*remoting.ResponseError](err)
 	return isResponse && slices.Contains(codes, response.Code)
-}
-
-// inspect asks one of the broker's views, whose queries and answers are those of the HTTP API.
-func inspect[Answer any](ctx context.Context, c *cluster, b broker, view string, query any) (answer Answer, err error) {
-	body, err := json.Marshal(query)
-	if err != nil {
-		return answer, err
-	}
-	response, err := c.call(ctx, b.Address, remoting.NewRequest(remoting.Inspect).With("view", view).WithBody(body))
-	if err == nil {
-		err = json.Unmarshal(response.Body, &answer)
-	}
-	return answer, err
-}
-
-// pages visits a list up to limit items, or all of it if that is 0. paging must point into query.
-func pages[Item any](ctx context.Context, c *cluster, b broker, view string, query any, paging *api.Paging, limit int, visit func(Item)) (more bool, err error) {
-	const pageSize = 100
-	for seen := 0; ; {
-		if paging.Limit = pageSize; limit > 0 {
-			paging.Limit = min(pageSize, limit-seen)
-		}
-		page, err := inspect[api.Page[Item]](ctx, c, b, view, query)
-		for _, item := range page.Items {
-			visit(item)
-		}
-		if seen += len(page.Items); err != nil || page.Next == "" || limit > 0 && seen >= limit {
-			return page.Next != "", err
-		}
-		paging.Cursor = page.Next
-	}
-}
-
-// job is one run of a subcommand.
-type job struct {
-	*cluster
-	*printer
-	ctx     context.Context
-	command *cobra.Command
-	args    []string
-}
-
-// connect completes a command that talks to the cluster.
-func connect(command *cobra.Command, run func(*job) error) *cobra.Command {
-	c, p := &cluster{}, &printer{}
-	c.addFlags(command.Flags())
-	command.Flags().BoolVar(&p.json, "json", false, "print one JSON object per line")
-	command.RunE = func(command *cobra.Command, args []string) error {
-		defer c.close()
-		p.out = command.OutOrStdout()
-		return errors.Join(run(&job{c, p, command.Context(), command, args}), p.flush())
-	}
-	if kind := command.Annotations[completes]; kind != "" {
-		command.ValidArgsFunction = func(command *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-			if len(args) > 0 {
-				return nil, cobra.ShellCompDirectiveNoFileComp
-			}
-			return c.names(command.Context(), kind), cobra.ShellCompDirectiveNoFileComp
-		}
-	}
-	_ = command.RegisterFlagCompletionFunc("topic", func(command *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
-		return c.names(command.Context(), "topics"), cobra.ShellCompDirectiveNoFileComp
-	}) // it fails for a command without that flag
-	return command
-}
-
-// completes is the annotation that names the view from which a first argument is completed.
-const completes = "completes"
-
-var (
-	ofTopics = map[string]string{completes: "topics"}
-	ofGroups = map[string]string{completes: "groups"}
-)
-
-func (c *cluster) names(ctx context.Context, view string) (names []string) {
-	defer c.close()
-	c.timeout = min(c.timeout, 2*time.Second)
-	_ = c.each(ctx, func(b broker) error { // a shell has no place for an error
-		var paging api.Paging
-		_, err := pages(ctx, c, b, view, &paging, &paging, 0, func(item struct{ Name string }) { names = append(names, item.Name) })
-		return err
-	})
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-// Commands returns the subcommands.
-func Commands() []*cobra.Command {
-	return []*cobra.Command{brokersCommand(), configCommand(), topicsCommand(), groupsCommand(), sendCommand(), tailCommand(),
-		findCommand(), timersCommand(), transactionsCommand(), mqadminCommand()}
 }

@@ -76,7 +76,7 @@ func TestTopicsMessagesAndGroups(t *testing.T) {
 	s.prints("find --key k1", id+" paid k1 first")
 	s.prints("find --json -t orders --id "+id, `"body":"first"`)
 	s.prints("__complete tail o", "^orders$")
-	s.prints("brokers", `^a DefaultCluster 127.0.0.1:\d+ `)
+	s.prints("brokers", `^a DefaultCluster 127.0.0.1:\d+ .* \d+%$`)
 
 	s.prints("groups create billing", "success")
 	s.prints("groups reset billing -t orders --to 1h", "^a orders 0 0$")

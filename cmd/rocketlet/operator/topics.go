@@ -92,7 +92,7 @@ func deleteTopic(j *job) error {
 	if err != nil || j.brokerAddr != "" {
 		return err
 	}
-	nameservers, err := j.nameservers()
+	nameservers, err := Nameservers(j.namesrvAddr)
 	for _, address := range nameservers {
 		request := remoting.NewRequest(remoting.DeleteTopicInNamesrv).With("topic", name)
 		if j.clusterName != "" {
