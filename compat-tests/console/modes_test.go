@@ -7,6 +7,7 @@ import (
 	"github.com/go-rod/rod/lib/input"
 	"github.com/stretchr/testify/require"
 
+	"github.com/rocketlet/rocketlet/api"
 	"github.com/rocketlet/rocketlet/compat-tests/console/browser"
 	"github.com/rocketlet/rocketlet/compat-tests/servers"
 )
@@ -14,12 +15,12 @@ import (
 func TestADurableBrokerStartsEmptyAndOnlyReads(t *testing.T) {
 	server := begin(t, false)
 	u := newUser(t, server, browser.Reader{})
-	for view, advice := range map[string]string{
+	for view, advice := range inOrder(map[string]string{
 		"messages": "Send one from any RocketMQ client", "topics": "mqadmin updateTopic", "groups": "Start a consumer",
 		"transactions": "Send a transactional message", "timers": "with a delay level", "dead-letters": "used up its retries",
 		"clients": "nameserver address", "overview": "nameserver address", "publish": "rocketlet --dev", "controls": "rocketlet --dev",
 		"nowhere": "Go to the overview",
-	} {
+	}) {
 		u.open(view)
 		u.sees(".empty", advice)
 		u.counts(`[href*="publish"], [href*="controls"], .form`, 0)
@@ -32,16 +33,16 @@ func TestADurableBrokerStartsEmptyAndOnlyReads(t *testing.T) {
 	s := newShop(t, server, "orders")
 	s.send(newMessage("orders", "delayed", "t", "body").WithDelayTimeLevel(1))
 	s.sendHalves(newMessage("orders", "undecided", "t", "body"))
-	for view, key := range map[string]string{
+	for view, key := range inOrder(map[string]string{
 		"timers": "delayed", "transactions": "undecided", "messages/" + s.ids["delayed"]: "delayed", "messages/" + s.ids["undecided"]: "undecided",
-	} {
+	}) {
 		u.open(view)
 		u.sees("main", key)
 		u.counts("main button.button:not(.filters *)", 0)
 	}
 
 	u.open("timers?topic=orders")
-	u.open("timers?topic=orders") // the same address twice, which the order of the maps above can also give
+	u.open("timers?topic=orders") // the same address twice
 	require.NoError(t, server.Terminate())
 	u.sees(".banner", "does not answer")
 	u.sees("tbody tr", "delayed")
@@ -144,6 +145,32 @@ func TestTheTestControls(t *testing.T) {
 	u.sees(".empty", "No messages yet")
 	u.open("messages/" + s.ids["accepted"])
 	u.sees(".empty", "Not found")
+}
+
+func TestResumingAndRollingBack(t *testing.T) {
+	server := begin(t, true)
+	s, u := newShop(t, server, "orders"), newUser(t, server, browser.Reader{})
+	s.sendHalves(newMessage("orders", "stuck", "t", "body"))
+	s.checkUntilAnswers("stuck", 3)
+	s.skipAhead("orders")
+
+	u.open("transactions?state=parked")
+	u.sees("tbody tr", "stuck")
+	u.lacks("tbody button", "Check now")
+	u.click("tbody button", "Resume")
+	u.sees(".toast", "Resumed")
+	u.lacks("tbody tr", "stuck")
+	s.await("stuck", api.StepAnswered, 4) // the new round begins with a check
+
+	u.open("messages/" + s.ids["stuck"])
+	u.sees("#outcome", "Awaiting a verdict")
+	u.click("button", "Roll back")
+	u.readsStory("Rolled back", "half", "answered", "checked", "answered", "checked", "answered", "parked", "resumed", "checked", "answered", "answered")
+	u.sees("[data-step=answered]", "Decided by an operator")
+	u.lacks("button", "Commit")
+	var published api.Page[api.Message]
+	s.call("messages?topic=orders", nil, &published)
+	require.Empty(t, published.Items)
 }
 
 func TestTheBrowsersLoginOpensAGuardedBroker(t *testing.T) {

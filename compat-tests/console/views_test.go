@@ -91,10 +91,10 @@ func visitSearch(u *user, s *shop) {
 	require.Equal(u, "clicks", other.eval(`() => document.querySelector('[name=topic]').value`))
 
 	stored := url.QueryEscape(s.story(s.ids["photo"]).Message.StoreTime.Format(time.RFC3339Nano))
-	for query, key := range map[string]string{
+	for query, key := range inOrder(map[string]string{
 		"key=visit-7": "visit-7", "id=" + s.ids["visit-8"]: "visit-8", "tag=placed": "order-1040", "bodyContains=C-2290": "order-1041",
 		"tag=png&from=" + stored + "&to=" + stored: "photo", "key=payment-open&system=true": "payment-open",
-	} {
+	}) {
 		u.open("messages?" + query)
 		u.sees("tbody tr", key)
 		u.counts("tbody tr", 1)
@@ -139,14 +139,14 @@ func visitStories(u *user, s *shop) {
 	}
 	require.Equal(u, 5, records)
 
-	for key, story := range map[string][]string{
+	for key, story := range inOrder(map[string][]string{
 		"payment-open":    {"Awaiting a verdict", "half", "answered", "next-check"},
 		"payment-doubted": {"Rolled back", "half", "answered", "checked", "answered", "will-lapse"},
 		"refund-parked":   {"Parked", "half", "answered", "checked", "answered", "checked", "answered", "parked", "will-lapse"},
 		"reminder-soon":   {"Delayed", "held", "due"},
 		"recalled":        {"Recalled", "held", "recalled"},
 		"visit-59":        {"Awaiting consumers", "published"},
-	} {
+	}) {
 		u.open("messages/" + s.ids[key])
 		u.readsStory(story[0], story[1:]...)
 	}

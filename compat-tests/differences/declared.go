@@ -140,6 +140,12 @@ var (
 	UnparsableSQL = declare("unparsable-sql",
 		"A pull that carries SQL which does not parse gets every message.",
 		"It is refused with 23.")
+	SQLLimits = declare("sql-limits",
+		"A filter over 64 KiB, or nested over 100 deep, is accepted.",
+		"It is refused with 23.")
+	SQLLeadingZero = declare("sql-leading-zero",
+		"`n = 007` is read as `n = 0`.",
+		"It is refused with 23.")
 	PopDeadLetters = declare("pop-dead-letters",
 		"A popped message that is never acknowledged returns for ever.",
 		"Past the group's `retryMaxTimes` it goes to the dead-letter queue.")
@@ -174,6 +180,9 @@ var (
 	MislabelledRegistration = declare("mislabelled-registration",
 		"The nameserver refuses a 5.x broker with `compressedRegister`, which labels its body as not compressed.",
 		"The body's first byte decides.")
+	NameserverConfigKeys = declare("nameserver-config-keys",
+		"`updateNamesrvConfig` reports success for a key that is unknown, or has no effect while running.",
+		"It changes only `orderMessageEnable` and `returnOrderTopicConfigToBroker`, until a restart, and refuses the rest by name.")
 )
 
 // Features that Rocketlet lacks.

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"maps"
+	"slices"
 	"testing"
 	"time"
 
@@ -124,8 +126,9 @@ func TestCrash(t *testing.T) {
 		time.Sleep(11 * time.Second) // its first save comes 10 s after the start, whatever the interval
 	}
 	verifiers := map[string]func(*testing.T, *raw.Conn){}
-	for name, scenario := range crashScenarios {
-		verifiers[name] = scenario(t, raw.Dial(t, s.Broker))
+	// A fixed order gives each scenario the same distance from the crash in every run.
+	for _, name := range slices.Sorted(maps.Keys(crashScenarios)) {
+		verifiers[name] = crashScenarios[name](t, raw.Dial(t, s.Broker))
 	}
 	last := raw.Dial(t, s.Broker)
 	overdue, due := last.NewTopic(), fromNow(time.Second)

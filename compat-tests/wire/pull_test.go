@@ -237,6 +237,31 @@ func TestSQLThatDoesNotParse(t *testing.T) {
 	}
 }
 
+func TestSQLPastTheLimits(t *testing.T) {
+	_, c := begin(t)
+	topic := c.NewTopic()
+	nested := func(depth int) string { return strings.Repeat("(", depth) + "a = 1" + strings.Repeat(")", depth) }
+	ofSize := func(bytes int) string { return "a = '" + strings.Repeat("x", bytes-len("a = ''")) + "'" }
+	checkSQL(c, topic, nested(99)).OK()
+	checkSQL(c, topic, ofSize(64<<10)).OK()
+	for _, expression := range []string{nested(101), ofSize(64<<10 + 1)} {
+		checkSQL(c, topic, expression).Is(expect(differences.SQLLimits, 0, 23))
+	}
+}
+
+func TestSQLWithALeadingZero(t *testing.T) {
+	_, c := begin(t)
+	topic := c.NewTopic()
+	for _, n := range []string{"0", "7", "007"} {
+		c.Send(message{Topic: topic, Body: n, Props: props{"n": n}}).OK()
+	}
+	c.Await(topic, 3)
+	reply := c.Pull(topic, 0, sql("n = 007").With(fields{"consumerGroup": raw.Name(t)})).Is(expect(differences.SQLLeadingZero, 0, 23))
+	if apacheSide(differences.SQLLeadingZero) {
+		require.Equal(t, []string{"0"}, raw.Bodies(reply.Records()))
+	}
+}
+
 func TestSQLOnDefaultSettings(t *testing.T) {
 	t.Parallel()
 	c := raw.Dial(t, untouched.Get(t).Broker)

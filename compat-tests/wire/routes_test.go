@@ -228,3 +228,15 @@ func TestSlaveLearnsOfItsMaster(t *testing.T) {
 	require.Equal(t, want, members.BrokerMemberGroup.BrokerAddrs)
 	master.Call(remoting.BrokerHeartbeat, master.header, nil).OK()
 }
+
+func TestNameserverConfigUpdates(t *testing.T) {
+	t.Parallel()
+	s := servers.Nameserver(t, servers.Options{})
+	c := raw.Dial(t, s.Namesrv)
+	c.Call(remoting.UpdateNamesrvConfig, nil, "kvConfigPath=elsewhere").Is(16)
+	for _, withoutEffect := range []string{"noSuchKey=1", "serverSelectorThreads=2"} {
+		c.Call(remoting.UpdateNamesrvConfig, nil, withoutEffect).Is(expect(differences.NameserverConfigKeys, 0, 1))
+	}
+	c.Call(remoting.UpdateNamesrvConfig, nil, "orderMessageEnable=true").OK()
+	require.Contains(t, string(c.Call(remoting.GetNamesrvConfig, nil, nil).OK().Body), "orderMessageEnable=true")
+}
