@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -12,7 +13,7 @@ import (
 
 // An export is a store as of its checkpoint, for a member that needs batches which have expired:
 //
-//	each pair of the checkpoint, as an entrySet | an entrySet with no payload | each retained batch that it covers
+//	each pair of the checkpoint, as an entrySet | an entrySet with no payload | as much of each segment as it covers
 const exportChunk = 1 << 20
 
 var errBadExport = errors.New("the copy of the leader's store is malformed")
@@ -42,8 +43,10 @@ func (l *MemberLog) Export(to io.Writer) error {
 		return spill(exportChunk)
 	})
 	data = appendPair(data, nil, nil)
-	for index, cursor := head.firstIndex(), l.Cursor(); index <= head.index && err == nil && spill(exportChunk); index++ {
-		data, err = cursor.Append(data, index)
+	for _, seg := range head.segments {
+		for at := int64(0); at < seg.Bytes && err == nil && writeErr == nil && spill(exportChunk); at += exportChunk {
+			data, err = s.readLog(data, seg.Start+at, min(exportChunk, seg.Bytes-at))
+		}
 	}
 	if err == nil && writeErr == nil {
 		spill(0)
@@ -51,13 +54,16 @@ func (l *MemberLog) Export(to io.Writer) error {
 	return cmp.Or(err, writeErr)
 }
 
-func (h *checkpointHead) firstIndex() uint64 {
+// plausible reports whether the segments are in order, and end where the head says.
+func (h *checkpointHead) plausible() bool {
+	last := Segment{Start: -1, firstIndex: 1}
 	for _, seg := range h.segments {
-		if seg.Bytes > 0 {
-			return seg.firstIndex
+		if seg.Start <= last.Start || seg.Start < h.start || seg.Start%segmentSpan != 0 || seg.Bytes < 0 || seg.firstIndex < last.firstIndex || seg.term < last.term {
+			return false
 		}
+		last = seg
 	}
-	return h.index + 1
+	return last.Bytes > 0 && h.end == last.Start+last.Bytes && h.index >= last.firstIndex
 }
 
 func appendPair(dst, key, value []byte) []byte {
@@ -134,7 +140,8 @@ func (s *Store) importCheckpoint(from io.Reader) (head checkpointHead, err error
 			pairs.Reset()
 		}
 	}
-	if head.firstIndex() > head.index {
+	head.segments = slices.DeleteFunc(head.segments, func(seg Segment) bool { return seg.Bytes == 0 })
+	if !head.plausible() {
 		return head, errBadExport
 	}
 	if err := pairs.Commit(pebble.NoSync); err != nil {
@@ -144,23 +151,23 @@ func (s *Store) importCheckpoint(from io.Reader) (head checkpointHead, err error
 }
 
 func (s *Store) importLog(from io.Reader, head checkpointHead) error {
-	s.log.index = head.firstIndex() - 1
-	for _, described := range head.segments {
-		if described.Bytes == 0 {
-			continue
+	for i, described := range head.segments {
+		if s.log.term > 0 && described.firstIndex != s.log.index+1 {
+			return errBadExport
 		}
+		s.log.index, s.log.term = described.firstIndex-1, described.term
 		seg := newSegment(s.folder, described.Start>>segmentBits)
 		if err := s.importSegment(from, seg, described.Bytes); err != nil {
 			return err
 		}
 		// The last one gets no key file, since the leader may still be filling it.
-		if s.log.index < head.index {
+		if i < len(head.segments)-1 {
 			if err := errors.Join(seg.keys.save(s.folder, seg.number), seg.close()); err != nil {
 				return err
 			}
 		}
 	}
-	if s.log.index != head.index {
+	if s.log.term > 0 && s.log.index != head.index {
 		return errBadExport
 	}
 	return s.folder.syncDir(s.folder.path(logDir))
@@ -179,10 +186,11 @@ func (s *Store) importSegment(from io.Reader, seg *segment, size int64) (err err
 			return err
 		}
 		b := next.batch
-		if b.header.index != s.log.index+1 || b.header.position != seg.start()+seg.size {
+		skips := s.log.term > 0 && b.header.index != s.log.index+1 // a lone broker's log may, after a repair
+		if skips || b.header.term != s.log.term || b.header.position != seg.start()+seg.size || b.header.size > size-seg.size {
 			return errBadExport
 		}
-		s.log.index, s.log.term, seg.size = b.header.index, b.header.term, seg.size+b.header.size
+		s.log.index, seg.size = b.header.index, seg.size+b.header.size
 		seg.indexKeys(b.data, b.header.position)
 		data = append(data, b.data...)
 		if b.recycle(); len(data) >= exportChunk || seg.size >= size {

@@ -21,10 +21,18 @@ func LockMemberFolder(options Options) (*MemberFolder, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(f.finishRewrite(), f.fs.RemoveAll(f.path(incomingDir))); err != nil {
+	m := &MemberFolder{options, f, lock}
+	// A killed process may have left its vote, or the end of a rewrite, in the page cache alone.
+	if err = f.syncDir(f.dir); err == nil {
+		err = f.finishRewrite()
+	}
+	if err == nil {
+		err = m.DiscardImport() // not before, since an install needs it
+	}
+	if err != nil {
 		return nil, errors.Join(err, lock.Close())
 	}
-	return &MemberFolder{options, f, lock}, nil
+	return m, nil
 }
 
 // Close frees the folder. Its store must be closed.

@@ -22,7 +22,10 @@ type MemberLog struct {
 	store      *Store
 	progressed Signal
 
+	lone uint64 // the last batch from before the group, or one that has expired
+
 	written          atomic.Uint64
+	termBegan        atomic.Uint64 // the first batch of the newest term
 	uncommittedBytes atomic.Int64
 	checkpointWaits  atomic.Bool
 
@@ -49,6 +52,10 @@ func (l *MemberLog) resume(head checkpointHead) (err error) {
 		}
 		return false
 	})
+	l.lone = s.log.index
+	if first := slices.IndexFunc(s.segments.all, func(seg *segment) bool { return seg.term > 0 }); first >= 0 {
+		l.lone = s.segments.all[first].firstIndex - 1
+	}
 	l.written.Store(s.log.index)
 	l.uncommitted = []writtenBatch{{progress: progress{index: s.log.index, end: s.log.end}}}
 	s.commits.position.Store(head.end)
@@ -64,10 +71,14 @@ func (l *MemberLog) Progressed() <-chan struct{} { return l.progressed }
 // Written returns the last batch that a Cursor can read.
 func (l *MemberLog) Written() uint64 { return l.written.Load() }
 
-// Durable returns the last batch that is as safe as the flush mode asks.
+// Synced returns the last batch that is known to be on disk.
+func (l *MemberLog) Synced() uint64 { return l.store.writer.synced.Load() }
+
+// Durable returns the last batch that is as safe as the flush mode asks. A term's first batch is synced in either mode:
+// if power cuts could make a majority forget it, the next leader would give out the same positions again.
 func (l *MemberLog) Durable() uint64 {
-	if l.store.options.Durability == SyncFlush {
-		return l.store.writer.synced.Load()
+	if synced := l.Synced(); l.store.options.Durability == SyncFlush || synced < l.termBegan.Load() {
+		return synced
 	}
 	return l.Written()
 }
@@ -88,15 +99,17 @@ func (l *MemberLog) Fingerprint() uint64 {
 	return xxh3.Hash(head.encode()) | 1
 }
 
-// First returns the oldest batch that is still on disk, or 0.
-func (l *MemberLog) First() uint64 {
+// Base returns the batch up to which another member can get the log only as an export. It is committed.
+// Once batches have expired, it is the oldest one left, whose term Raft needs. It is never before the end of what
+// a lone broker wrote, where a repair may have left gaps in the indexes.
+func (l *MemberLog) Base() uint64 {
 	list := &l.store.segments
 	list.mu.RLock()
 	defer list.mu.RUnlock()
-	if len(list.all) == 0 {
-		return 0
+	if len(list.all) == 0 || list.all[0].firstIndex == 1 {
+		return l.lone
 	}
-	return list.all[0].firstIndex
+	return max(l.lone, list.all[0].firstIndex)
 }
 
 // Stretch is the batches of one segment. They share a term.
@@ -134,13 +147,20 @@ func (l *MemberLog) Follow(next Batch) error {
 	if h.index != s.log.index+1 || !continues && !begins {
 		return fmt.Errorf("the leader's batch %d at position %d does not follow batch %d, which ends at %d", h.index, h.position, s.log.index, s.log.end)
 	}
-	if s.log.index, s.log.term = h.index, h.term; begins {
+	if h.term > s.log.term {
+		l.noteTerm(h.term)
+	}
+	if s.log.index = h.index; begins {
 		s.tx.Roll()
 		s.beginSegment(h.position >> segmentBits)
 	}
 	b.segment, s.log.open = s.log.segment, b
 	s.log.grew()
-	if err := s.applyWhole(b, b.data); err != nil {
+	err := s.applyWhole(b, b.data)
+	if s.Start() > b.segment.start() {
+		err = errBadEntry // Raft cannot do without the last batch
+	}
+	if err != nil {
 		s.fail(fmt.Errorf("the leader's batch %d cannot be applied: %w", h.index, err))
 	}
 	s.log.seal()
@@ -154,19 +174,33 @@ func (l *MemberLog) Behind() bool {
 	return l.store.log.backlog.Load() > maxBacklog || l.store.checkpointBehind() && !l.checkpointWaits.Load()
 }
 
-// BeginTerm appends the empty batch with which a leader starts.
-func (l *MemberLog) BeginTerm(term uint64) {
+// BeginTerm appends the empty batch with which a leader starts, and writes the log so that it can be sent. It waits for no fsync.
+func (l *MemberLog) BeginTerm(term uint64) error {
 	s := l.store
 	s.sequencer.Lock()
-	defer s.sequencer.Unlock()
 	if s.tx.Roll(); s.log.index > 0 {
 		s.log.nextSegment += termGap
 	}
-	s.log.term = term
+	l.noteTerm(term)
 	s.openBatch()
 	s.log.open.header.time = s.options.Now().UnixMilli()
 	s.log.grew()
-	s.log.seal()
+	s.sequencer.Unlock()
+
+	s.writer.writing.Lock()
+	defer s.writer.writing.Unlock()
+	if err := s.write(); isDiskFull(err) && s.Err() == nil {
+		return ErrDiskFull
+	}
+	return s.Err()
+}
+
+// noteTerm comes before a term's first batch is appended, and needs the sequencer.
+func (l *MemberLog) noteTerm(term uint64) {
+	s := l.store
+	s.log.term = term
+	l.termBegan.Store(s.log.index + 1)
+	signal(s.writer.wanted)
 }
 
 // AllowMoves lets Update add to the log, or refuses it again. It returns the last batch so far.

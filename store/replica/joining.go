@@ -2,14 +2,19 @@ package replica
 
 import (
 	"fmt"
+	"maps"
+	"slices"
+
+	pb "go.etcd.io/raft/v3/raftpb"
 )
 
 // A folder without state may be new, or may have been wiped after it voted and acknowledged batches. So its member
 // founds the group only if every other member is new too and holds the same data. Otherwise it joins without a vote,
-// and gets one when it has all that is committed.
+// and gets one when it has all that is committed. Before it joins, it takes the highest term from as many others as
+// make a majority: one of them was in any majority that it was in, so it cannot help a leader that it helped to depose.
 const (
 	greetingTicks = 10
-	// joinAfterTicks outlasts a leader that has been deposed and does not know it yet.
+	// joinAfterTicks outlasts the votes and acknowledgements that were on their way when the folder was lost.
 	joinAfterTicks = 2 * electionTicks
 	// waitingNoticeTicks is when a member says whom it is waiting for.
 	waitingNoticeTicks = 60
@@ -48,14 +53,20 @@ func (n *Node) receiveGreeting(in Incoming) error {
 	} else if n.termStart == 0 {
 		p.lag = told
 	}
-	switch {
-	case n.state.admitted:
+	if n.state.admitted {
 		return nil
+	}
+	if in.Begun || in.Role != Joining {
+		n.witnesses[in.From] = max(n.witnesses[in.From], in.Term)
+	}
+	switch {
 	case in.Begun && n.state.Origin != 0 && n.state.Origin != in.Origin:
 		return fmt.Errorf("the data folder holds messages that are not those of the running group %s: empty it, and this member copies the group's data", n.options.Group)
-	case in.Begun && n.ticks >= joinAfterTicks:
+	case in.Begun && n.ticks >= joinAfterTicks && len(n.witnesses) > len(n.peers)/2:
 		n.logger.Info().Msg("joining the replica group, with no vote until this member has caught up")
-		n.state.Origin = in.Origin
+		n.state.Origin, n.state.Term = in.Origin, max(n.state.Term, slices.Max(slices.Collect(maps.Values(n.witnesses))))
+		// Raft learns a term only from a message, and a follower does nothing else with this one.
+		_ = n.raft.Step(&pb.Message{Type: pb.MsgHeartbeatResp.Enum(), From: &in.From, Term: new(n.state.Term)})
 	case n.allAreNew():
 		n.logger.Info().Strs("members", n.options.Members).Msg("founding the replica group")
 		n.state.Voter, n.state.Founded = true, n.state.Term
@@ -93,11 +104,8 @@ func (n *Node) noteJoining(in Incoming) {
 }
 
 func (n *Node) finishJoining() error {
-	if n.state.Voter || n.joinAt == 0 || n.verified < n.joinAt {
+	if n.state.Voter || n.joinAt == 0 || min(n.verified, n.log.Synced()) < n.joinAt {
 		return nil
-	}
-	if err := n.Store().Sync(); err != nil { // ASYNC_FLUSH has only written it
-		return n.Store().Err()
 	}
 	n.logger.Info().Msg("this member has caught up, and votes from now on")
 	n.state.Voter = true

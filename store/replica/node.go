@@ -59,6 +59,8 @@ type Node struct {
 	state   state
 	peers   []peer // by ID less one
 	ticks   int
+	// witnesses has the terms of the group's members, as they told them while this one was waiting to join.
+	witnesses map[ID]uint64
 	// resigning is set once the member is on its way out.
 	resigning bool
 
@@ -89,7 +91,7 @@ func OpenNode(options NodeOptions) (*Node, error) {
 		options.Random = rand.IntN
 	}
 	n := &Node{options: options, logger: options.Store.Logger, id: ID(slices.Index(options.Members, options.Self) + 1),
-		peers: make([]peer, len(options.Members))}
+		peers: make([]peer, len(options.Members)), witnesses: map[ID]uint64{}}
 	var err error
 	if n.folder, err = store.LockMemberFolder(options.Store); err != nil {
 		return nil, err
@@ -113,7 +115,7 @@ func (n *Node) open() (err error) {
 		n.state.Origin = n.log.Fingerprint()
 		n.state.Term, _ = n.storage.Term(n.storage.last)
 	}
-	n.committed = n.log.Checkpointed()
+	n.committed = n.storage.committed()
 	n.raft, err = raft.NewRawNode(&raft.Config{
 		ID: n.id, Storage: n.storage, Applied: n.committed, Logger: raftLogger{n.logger},
 		ElectionTick: electionTicks, HeartbeatTick: heartbeatTicks, CheckQuorum: true, PreVote: true,

@@ -25,8 +25,9 @@ func (n *Node) Advance() error {
 	if err := n.Store().Err(); err != nil {
 		return err
 	}
-	if !n.tenure.Leading || n.resigning {
-		n.Store().Flush() // a leader's moves are flushed by whoever made them
+	// A leader's moves are flushed by whoever made them. On a full disk the store tries again at its own pace: each try leads back here.
+	if (!n.tenure.Leading || n.resigning) && !n.Store().DiskFull() {
+		n.Store().Flush()
 	}
 	if written := n.log.Written(); n.termStart > 0 && written > n.storage.last {
 		proposal := &pb.Message{Type: pb.MsgProp.Enum(), From: &n.id, Entries: entries(0, written-n.storage.last, 0)}
@@ -144,12 +145,11 @@ func (n *Node) beginTerm(first *pb.Entry) error {
 	for i := range n.peers {
 		n.peers[i].goal, n.peers[i].goalTick = 0, n.ticks
 	}
-	n.log.BeginTerm(first.GetTerm())
-	// Only what is written can be sent.
-	if err := n.Store().Sync(); errors.Is(err, store.ErrDiskFull) {
+	err := n.log.BeginTerm(first.GetTerm())
+	if errors.Is(err, store.ErrDiskFull) {
 		return n.reopenFor(nil)
 	}
-	return n.Store().Err()
+	return err
 }
 
 // cut drops the batches from index on, which an earlier leader never got committed. The leader sends its own again.

@@ -21,7 +21,8 @@ func (n *Node) Receive(in Incoming) error {
 		n.forgetProgress(in)
 		return n.work()
 	case vote, preVote, timeoutNow:
-		if !n.state.Voter || in.Kind == timeoutNow && n.resigning {
+		// Raft cannot say no in term 0, when no member's log is shorter than another's anyway.
+		if !n.state.Voter || in.Kind == timeoutNow && n.resigning || n.state.Term == 0 && in.Index < n.storage.last {
 			return nil
 		}
 	case appendReply:
@@ -33,6 +34,9 @@ func (n *Node) Receive(in Incoming) error {
 			m.Commit = new(n.trustedCommit(in))
 		}
 	case snapshot:
+		if current && n.contradictsCommitted(in) {
+			return n.startOver()
+		}
 		m.Snapshot = n.storage.snapshot(in.Index, in.LogTerm)
 	case appending:
 		if current && n.contradictsCommitted(in) {
@@ -96,11 +100,17 @@ func (n *Node) progress(id ID) (found tracker.Progress) {
 func (n *Node) contradictsCommitted(in Incoming) bool {
 	committed := n.raft.BasicStatus().GetCommit()
 	differs := func(index, term uint64) bool {
-		own, err := n.storage.Term(index)
-		return index <= committed && err == nil && own != term
+		if index > committed {
+			return false
+		}
+		if own, err := n.storage.Term(index); err == nil {
+			return own != term
+		}
+		later, _ := n.storage.Term(committed) // that batch has expired here, and terms never fall
+		return term > later
 	}
 	for _, b := range in.batches {
-		if b.Index() <= committed && differs(b.Index(), b.Term()) {
+		if differs(b.Index(), b.Term()) {
 			return true
 		}
 	}

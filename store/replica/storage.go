@@ -24,7 +24,7 @@ type storage struct {
 }
 
 func (s *storage) InitialState() (*pb.HardState, *pb.ConfState, error) {
-	return &pb.HardState{Term: new(s.state.Term), Vote: new(s.state.Vote), Commit: new(s.log.Checkpointed())}, s.members(), nil
+	return &pb.HardState{Term: new(s.state.Term), Vote: new(s.state.Vote), Commit: new(s.committed())}, s.members(), nil
 }
 
 func (s *storage) members() *pb.ConfState {
@@ -35,13 +35,10 @@ func (s *storage) members() *pb.ConfState {
 	return members
 }
 
-// FirstIndex holds the oldest batch back once earlier ones are deleted, since Raft needs the term before the first.
-func (s *storage) FirstIndex() (uint64, error) {
-	if first := s.log.First(); first > 1 {
-		return first + 1, nil
-	}
-	return 1, nil
-}
+// committed is what a member can be sure of when it starts.
+func (s *storage) committed() uint64 { return max(s.log.Checkpointed(), s.log.Base()) }
+
+func (s *storage) FirstIndex() (uint64, error) { return s.log.Base() + 1, nil }
 
 func (s *storage) LastIndex() (uint64, error) { return s.last, nil }
 
@@ -50,7 +47,7 @@ func (s *storage) Term(index uint64) (uint64, error) {
 		return 0, raft.ErrUnavailable
 	}
 	stretch, found := s.log.StretchOf(index)
-	if !found && (index > 0 || s.log.First() > 1) {
+	if !found && (index > 0 || s.log.Base() > 0) {
 		return 0, raft.ErrCompacted
 	}
 	return stretch.Term, nil
@@ -78,7 +75,7 @@ func entries(from, count, term uint64) []*pb.Entry {
 func (s *storage) Snapshot() (*pb.Snapshot, error) {
 	index := s.log.Checkpointed()
 	term, err := s.Term(index)
-	if err != nil || index == 0 {
+	if err != nil || index == 0 || index < s.log.Base() {
 		return nil, raft.ErrSnapshotTemporarilyUnavailable
 	}
 	return s.snapshot(index, term), nil

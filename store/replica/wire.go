@@ -47,6 +47,9 @@ type envelope struct {
 	Origin, Term, LogTerm, Index, Commit, Hint uint64
 }
 
+// maxCount keeps terms and indexes far from where they would wrap.
+const maxCount = 1 << 62
+
 // transferContext is how Raft marks a vote that the leader has asked for.
 const transferContext = "CampaignTransfer"
 
@@ -155,7 +158,7 @@ func decodeEnvelope(from ID, r io.Reader) (Incoming, error) {
 	if err := binary.Read(r, binary.BigEndian, &in.envelope); err != nil {
 		return in, err
 	}
-	if in.Kind < greeting || in.Kind > snapshot || in.Role > Leader || in.Index > 1<<62 {
+	if in.Kind < greeting || in.Kind > snapshot || in.Role > Leader || max(in.Index, in.Term) > maxCount {
 		return in, errMalformed
 	}
 	return in, nil
@@ -178,6 +181,9 @@ func (n *Node) ReadSnapshot(from ID, r io.Reader) (Incoming, error) {
 	}
 	if err == nil {
 		in.Index, in.LogTerm, err = n.folder.Import(r)
+	}
+	if err == nil && (in.Index > maxCount || in.LogTerm > in.Term) {
+		err = errors.Join(errMalformed, n.DiscardSnapshot())
 	}
 	return in, err
 }

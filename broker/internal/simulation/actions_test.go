@@ -54,10 +54,14 @@ var loneActions = slices.Concat(brokerActions, []weighted[*world]{
 	{4, (*world).changeRoom},
 })
 
-var groupActions = []weighted[*group]{
+var groupWork = []weighted[*group]{
 	{600, (*group).serveClient},
 	{70, (*group).checkpointOne},
 	{15, (*group).auditLeader},
+	{18, (*group).heal},
+}
+
+var groupFaults = []weighted[*group]{
 	{12, (*group).armOne},
 	{8, (*group).killOne},
 	{4, (*group).killInSync},
@@ -68,6 +72,5 @@ var groupActions = []weighted[*group]{
 	{4, (*group).fillDisk},
 	{4, (*group).slowDisk},
 	{12, (*group).partition},
-	{14, (*group).heal},
 	{8, (*group).changeWeather},
 }

@@ -45,8 +45,14 @@ func runGroup(seed uint64) (w *world, err error) {
 	w = g.world
 	defer catch(&err)
 	g.found()
+	// Each seed favours some faults and goes without others, which reaches more corners than an even mix.
+	actions := slices.Clone(groupFaults)
+	for i := range actions {
+		actions[i].weight *= pick(w, []int{0, 1, 1, 3})
+	}
+	actions = append(actions, groupWork...)
 	for range stepsPerGroupRun {
-		draw(g.dice, groupActions)(g)
+		draw(g.dice, actions)(g)
 		g.runFor(pick(w, []instant{0, 0, 0, 1, 3, 10, 30, 150}))
 	}
 	g.stopFaults()
@@ -150,6 +156,9 @@ func (g *group) stopFaults() {
 	g.calm, g.weather = true, weather{delay: 2}
 	g.heal()
 	for _, m := range g.members {
+		if m.disk.Struck() {
+			m.kill() // it may not have noticed yet
+		}
 		m.disk.Arm(faultfs.None, 0)
 		m.setFull(false)
 		m.syncTakes, m.diesInSync, m.startsAt = 0, false, 0
@@ -160,7 +169,7 @@ func (g *group) stopFaults() {
 // converge waits until every member is a voter with all of the log, and compares them.
 func (g *group) converge() *tenure {
 	for end := g.instant + settleWithin; !g.agrees(); g.runFor(tick) {
-		if g.instant > end {
+		if g.checkpointOne(); g.instant > end {
 			for _, m := range g.members {
 				if m.running() {
 					g.note("%+v", m.node.Status())

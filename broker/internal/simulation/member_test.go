@@ -94,8 +94,7 @@ func (m *member) syncSoon() {
 }
 
 func (m *member) sync() {
-	// A joining member may sync by itself, which would wait for this one.
-	m.inOwnSync = m.voter
+	m.inOwnSync = true
 	_ = m.node.Store().Sync() // Advance reports a failure
 	m.inOwnSync = false
 	m.step(nil)
