@@ -175,6 +175,11 @@ func (s *session) attach(ctx context.Context, side Side, t *Target) (err error) 
 		return err
 	}
 	s.shared, s.sharedKey = t.Instance, key
+	if side.WarmTwice {
+		if err := s.warm(ctx, side.Warm, t); err != nil {
+			return err
+		}
+	}
 	return s.warm(ctx, side.Warm, t)
 }
 

@@ -22,6 +22,8 @@ type Side struct {
 	Shared string
 	// Warm lists the loads that warm a shared server up.
 	Warm []Prepare
+	// WarmTwice doubles the warm-up, for a server of several JVMs that all have to compile.
+	WarmTwice bool
 }
 
 // Instance is a running server, or a group of them.

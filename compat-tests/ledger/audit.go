@@ -22,6 +22,8 @@ const (
 	TornBatch  Kind = "torn batch"
 	Gap        Kind = "gap in a queue"
 	Retracted  Kind = "taken back after it was consumed"
+	Unfindable Kind = "not found by its offset id"
+	Rewound    Kind = "offset gone back"
 )
 
 // Fault is one broken promise.
@@ -31,7 +33,12 @@ type Fault struct {
 	Detail string
 }
 
-func (f Fault) String() string { return fmt.Sprintf("%s: message %d: %s", f.Kind, f.ID, f.Detail) }
+func (f Fault) String() string {
+	if f.Kind == Rewound {
+		return fmt.Sprintf("%s: %s", f.Kind, f.Detail)
+	}
+	return fmt.Sprintf("%s: message %d: %s", f.Kind, f.ID, f.Detail)
+}
 
 // Totals counts the messages of a topic.
 type Totals struct {

@@ -41,6 +41,8 @@ type Receipt struct {
 	// Messages of one Lane and queue must lie in order of Rank. An empty Lane promises no order.
 	Lane string
 	Rank int64
+	// OffsetID, if the client gave one, must find the first message of the send.
+	OffsetID string
 }
 
 // Sighting is a message that was read from a queue.
@@ -109,6 +111,7 @@ func (l *Ledger) Acknowledge(first ID, receipt Receipt) {
 		if receipt.Offset != NoOffset {
 			receipt.Offset++
 		}
+		receipt.OffsetID = ""
 	}
 }
 

@@ -58,7 +58,7 @@ func (s *Server) launchApacheServers() error {
 	}
 	began := time.Now()
 	defer func() { s.Startup = time.Since(began) }()
-	if s.role != brokerRole {
+	if s.role == pairRole || s.role == nameserverRole {
 		// With the scan on, the nameserver dials itself at the machine's outward address.
 		settings := map[string]string{"scanAvailableNameSrv": "false"}
 		if s.role == nameserverRole {
@@ -74,6 +74,9 @@ func (s *Server) launchApacheServers() error {
 		if err := s.spawnJava("broker", "broker.BrokerStartup", classpath, s.Settings); err != nil {
 			return err
 		}
+	}
+	if s.role == memberRole {
+		return nil // its group waits for the route
 	}
 	for _, p := range s.processes {
 		if err := p.AwaitOutput(bootLine); err != nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"net"
 	"slices"
 	"time"
 
@@ -18,6 +19,12 @@ func (s *Server) registered() bool {
 		}
 	}
 	return true
+}
+
+// listening reports whether the HTTP port is open. A member that has not met its peers has nothing more to show.
+func (s *Server) listening() bool {
+	conn, err := net.DialTimeout("tcp", s.HTTP, time.Second)
+	return err == nil && conn.Close() == nil
 }
 
 // ask returns the body of the answer to one request, or nil.

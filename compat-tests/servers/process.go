@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/rocketlet/rocketlet/internal/netns"
 )
 
 const (
@@ -30,6 +32,10 @@ type Process struct {
 
 // Spawn starts a program in logPath's folder, with its output in logPath and env added to its environment.
 func Spawn(logPath string, env []string, program string, args ...string) (*Process, error) {
+	return spawnIn(nil, logPath, env, program, args...)
+}
+
+func spawnIn(namespace *netns.Namespace, logPath string, env []string, program string, args ...string) (*Process, error) {
 	log, err := os.Create(logPath)
 	if err != nil {
 		return nil, err
@@ -44,7 +50,9 @@ func Spawn(logPath string, env []string, program string, args ...string) (*Proce
 		// Linux ties the child to the thread that started it, so that thread must outlive it.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		untie, err := startTied(p.cmd)
+		var untie func()
+		var err error
+		namespace.Do(func() { untie, err = startTied(p.cmd) })
 		started <- err
 		if err == nil {
 			p.exitErr = p.cmd.Wait()

@@ -2,7 +2,9 @@ package servers
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -51,7 +53,7 @@ func (s *Server) launchRocketlet() error {
 	switch s.role {
 	case nameserverRole:
 		args = []string{"nameserver"}
-	case brokerRole:
+	case brokerRole, memberRole:
 		args = []string{"broker", "-n", strings.Join(s.options.Namesrvs, ";")}
 	case pairRole:
 		args = []string{"--addresses-file", addressesFile}
@@ -60,6 +62,11 @@ func (s *Server) launchRocketlet() error {
 		}
 	}
 	args = append(args, s.options.Args...)
+	if s.role == memberRole {
+		if err := s.keepOutput(); err != nil {
+			return err
+		}
+	}
 	began := time.Now()
 	p, err := s.spawn("rocketlet", program, append(args, "-c", config)...)
 	if err != nil {
@@ -69,10 +76,29 @@ func (s *Server) launchRocketlet() error {
 	if s.role == pairRole {
 		return p.Await("write its addresses", time.Millisecond, func() bool { return s.readAddresses(addressesFile) })
 	}
+	if s.role == memberRole {
+		return p.Await("listen", 5*time.Millisecond, s.listening)
+	}
 	if err := p.AwaitOutput(bootLine); err != nil || s.role == nameserverRole {
 		return err
 	}
 	return p.Await("register", 10*time.Millisecond, s.registered)
+}
+
+// keepOutput adds what the last run printed to earlier.out, since a fault in a group may show many restarts later.
+func (s *Server) keepOutput() error {
+	text, err := os.ReadFile(filepath.Join(s.Dir, "rocketlet.out"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	earlier, err := os.OpenFile(filepath.Join(s.Dir, "earlier.out"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = earlier.Write(text)
+	return errors.Join(err, earlier.Close())
 }
 
 func (s *Server) readAddresses(path string) bool {

@@ -5,6 +5,7 @@
 package servers
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -13,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/rocketlet/rocketlet/internal/netns"
 )
 
 // Kind names an implementation.
@@ -58,6 +61,10 @@ type Options struct {
 	Env []string
 	// Dir holds the config, logs and data, and outlives Stop. When empty, a temporary folder is used and removed.
 	Dir string
+
+	// On a group's own network, the server's address and where it runs.
+	host      string
+	namespace *netns.Namespace
 }
 
 type role int
@@ -66,6 +73,7 @@ const (
 	pairRole role = iota
 	nameserverRole
 	brokerRole
+	memberRole // of a Group
 )
 
 // Server is a nameserver, a broker or both. Its methods are not for concurrent use.
@@ -103,9 +111,23 @@ func StartBroker(options Options) (*Server, error) {
 }
 
 func start(role role, options Options) (*Server, error) {
+	s, err := prepare(role, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.launch(); err != nil {
+		s.Kill()
+		return nil, errors.Join(err, s.Stop())
+	}
+	return s, nil
+}
+
+// prepare gives a server its ports, its folder and its settings.
+func prepare(role role, options Options) (*Server, error) {
 	if options.Kind == "" {
 		options.Kind = Target()
 	}
+	options.host = cmp.Or(options.host, loopback)
 	s := &Server{Kind: options.Kind, Dir: options.Dir, options: options, role: role}
 	var err error
 	if s.ports, err = ReservePorts(); err != nil {
@@ -116,14 +138,11 @@ func start(role role, options Options) (*Server, error) {
 	} else {
 		err = os.MkdirAll(s.Dir, 0o755)
 	}
-	if err == nil {
-		s.configure()
-		err = s.launch()
-	}
 	if err != nil {
-		s.Kill()
-		return nil, errors.Join(err, s.Stop())
+		s.ports.Release()
+		return nil, err
 	}
+	s.configure()
 	return s, nil
 }
 
@@ -134,21 +153,23 @@ const (
 	namesrvPort = 4
 	httpPort    = 5
 	grpcPort    = 6
+	peerPort    = 7
 )
 
 const loopback = "127.0.0.1"
 
 func (s *Server) configure() {
 	port := func(position int) string { return fmt.Sprint(s.ports.Port(position)) }
-	s.Settings = map[string]string{"bindAddress": loopback}
+	host := s.options.host
+	s.Settings = map[string]string{"bindAddress": host}
 	if s.role == nameserverRole {
 		s.Settings["listenPort"] = port(namesrvPort)
 		maps.Copy(s.Settings, s.options.Settings)
-		s.Namesrv = loopback + ":" + s.Settings["listenPort"]
+		s.Namesrv = host + ":" + s.Settings["listenPort"]
 		return
 	}
 	maps.Copy(s.Settings, map[string]string{
-		"brokerIP1":         loopback,
+		"brokerIP1":         host,
 		"brokerName":        "broker-a",
 		"brokerClusterName": "DefaultCluster",
 		"listenPort":        port(brokerPort),
@@ -170,12 +191,12 @@ func (s *Server) configure() {
 		}
 	}
 	maps.Copy(s.Settings, s.options.Settings)
-	s.Broker = loopback + ":" + s.Settings["listenPort"]
+	s.Broker = host + ":" + s.Settings["listenPort"]
 	s.BrokerName, s.Cluster = s.Settings["brokerName"], s.Settings["brokerClusterName"]
 	s.DataDir = s.Settings["storePathRootDir"]
 	if s.Kind == Rocketlet {
-		s.HTTP = loopback + ":" + s.Settings["httpListenPort"]
-		s.GRPC = loopback + ":" + s.Settings["grpcServerPort"]
+		s.HTTP = host + ":" + s.Settings["httpListenPort"]
+		s.GRPC = host + ":" + s.Settings["grpcServerPort"]
 	}
 }
 
@@ -195,7 +216,7 @@ func (s *Server) launch() error {
 }
 
 func (s *Server) spawn(name, program string, args ...string) (*Process, error) {
-	p, err := Spawn(filepath.Join(s.Dir, name+".out"), s.options.Env, program, args...)
+	p, err := spawnIn(s.options.namespace, filepath.Join(s.Dir, name+".out"), s.options.Env, program, args...)
 	if err == nil {
 		s.processes = append(s.processes, p)
 	}
@@ -239,6 +260,11 @@ func (s *Server) Kill() {
 	}
 }
 
+// Running reports whether the broker's process is there.
+func (s *Server) Running() bool {
+	return len(s.processes) > 0 && !s.processes[len(s.processes)-1].Exited()
+}
+
 // Terminate ends the processes with SIGTERM, and keeps the data and the ports.
 // It fails if one has to be killed, or if Rocketlet's exit status is not 0.
 func (s *Server) Terminate() error {
@@ -261,6 +287,12 @@ func (s *Server) Restart() error {
 		return err
 	}
 	return s.launch()
+}
+
+// Wipe kills the server and removes its data.
+func (s *Server) Wipe() error {
+	s.Kill()
+	return os.RemoveAll(s.DataDir)
 }
 
 // Stop ends the server for good, frees its ports and removes its temporary folder.

@@ -52,6 +52,29 @@ func Broker(t testing.TB, options Options) *Server {
 	return forTest(t, options, StartBroker)
 }
 
+// Replicated is StartGroup for a test. It skips the test if that asks for a network which cannot be made.
+func Replicated(t testing.TB, options GroupOptions) *Group {
+	t.Helper()
+	requireKind(t, options.Options)
+	if options.Networked && !Confined() {
+		fmt.Fprintf(os.Stderr, "SKIPPED %s: %v\n", t.Name(), errNotConfined)
+		t.Skip(errNotConfined)
+	}
+	g, err := StartGroup(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log(g.Logs())
+		}
+		if err := g.Stop(); err != nil {
+			t.Error(err)
+		}
+	})
+	return g
+}
+
 func forTest(t testing.TB, options Options, start func(Options) (*Server, error)) *Server {
 	t.Helper()
 	requireKind(t, options)

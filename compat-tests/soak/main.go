@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/rocketlet/rocketlet/compat-tests/ledger"
 	"github.com/rocketlet/rocketlet/compat-tests/servers"
 	"github.com/rocketlet/rocketlet/compat-tests/soak/traffic"
 )
@@ -25,6 +24,10 @@ const (
 )
 
 var flushModes = []string{"SYNC_FLUSH", "ASYNC_FLUSH"}
+
+var tuning = traffic.Tuning{Java: map[string]time.Duration{
+	"pollNameServerInterval": time.Second, "heartbeatBrokerInterval": 500 * time.Millisecond,
+}}
 
 func main() {
 	kills := flag.Int("kills", 200, "how many times to kill the broker while it serves")
@@ -53,7 +56,7 @@ func soak(ctx context.Context, dir string, kills int, pause time.Duration) (err 
 		return err
 	}
 	defer func() { err = errors.Join(err, server.Stop()) }()
-	clients, err := traffic.Start(traffic.Options{Namesrv: server.Namesrv, Dir: dir, Pause: pause})
+	clients, err := traffic.Start(traffic.Options{Namesrv: server.Namesrv, Dir: dir, Pause: pause, Tuning: tuning})
 	if err != nil {
 		return err
 	}
@@ -62,7 +65,7 @@ func soak(ctx context.Context, dir string, kills int, pause time.Duration) (err 
 	began := time.Now()
 	for done := 0; ; done++ {
 		waiting, cancel := context.WithTimeout(ctx, patience)
-		err := clients.AwaitProgress(waiting)
+		_, err := clients.AwaitProgress(waiting)
 		if cancel(); err != nil {
 			return fmt.Errorf("after %d kills: %w", done, err)
 		}
@@ -82,7 +85,7 @@ func soak(ctx context.Context, dir string, kills int, pause time.Duration) (err 
 		return err
 	}
 	fmt.Printf("%d kills in %s\n\n", kills, time.Since(began).Round(time.Second))
-	return judge(report)
+	return traffic.Judge(os.Stdout, report)
 }
 
 // crash kills the server and starts it in either flush mode. If asked, a start in between is killed while it recovers.
@@ -102,27 +105,4 @@ func crash(server *servers.Server, alsoInRecovery bool) error {
 	}
 	server.Settings["flushDiskType"] = flushModes[rand.IntN(len(flushModes))]
 	return server.Restart()
-}
-
-func judge(report ledger.Report) error {
-	fmt.Println("| Messages | Acknowledged | Of those, rolled back | Unacknowledged | Of those, published | Published |\n|---|--:|--:|--:|--:|--:|")
-	unconsumed := 0
-	for _, topic := range traffic.Topics {
-		t := report.Topics[topic]
-		fmt.Printf("| %s | %d | %d | %d | %d | %d |\n", topic, t.Acknowledged, t.RolledBack, t.Unacknowledged, t.Survived, t.Published)
-		unconsumed += t.Unconsumed
-	}
-	fmt.Println()
-	const shownOfEachKind = 10
-	counts := map[ledger.Kind]int{}
-	for _, fault := range report.Faults {
-		if counts[fault.Kind]++; counts[fault.Kind] <= shownOfEachKind {
-			fmt.Println(fault)
-		}
-	}
-	if len(counts) > 0 || unconsumed > 0 {
-		return fmt.Errorf("faults: %v; published and never consumed: %d", counts, unconsumed)
-	}
-	fmt.Println("Every message is accounted for.")
-	return nil
 }

@@ -5,6 +5,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.Base64;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import org.apache.rocketmq.client.ClientConfig;
@@ -22,12 +23,12 @@ import org.apache.rocketmq.common.message.Message;
 import org.apache.rocketmq.common.message.MessageExt;
 
 /**
- * The Java client under the soak's control. Its arguments are a nameserver and the topics to consume. It exits when its
- * input ends. Bodies are in Base64.
+ * The Java client under the soak's control. Its arguments are a nameserver and the topics to consume, and system
+ * properties change the client's intervals and timeouts. It exits when its input ends. Bodies are in Base64.
  *
  * <pre>
  * in:  NUMBER TOPIC LEVEL DELIVER_AT VERDICT CHECK_VERDICT BODY...
- * out: NUMBER acknowledged QUEUE OFFSET
+ * out: NUMBER acknowledged QUEUE OFFSET OFFSET_ID
  *      NUMBER failed CAUSE
  *      consumed TOPIC QUEUE OFFSET BODY
  * </pre>
@@ -47,13 +48,18 @@ public final class SoakClient {
         System.exit(0);
     }
 
+    @SuppressWarnings("deprecation")
     private static void serve(String[] args) throws IOException, MQClientException {
         TransactionMQProducer producer = new TransactionMQProducer("java-producers");
         connect(producer, args[0]);
         producer.setTransactionListener(new CarriedVerdicts());
         producer.setRetryTimesWhenSendFailed(0);
+        producer.setSendMsgTimeout(Integer.getInteger("sendMsgTimeout", producer.getSendMsgTimeout()));
         producer.start();
-        consume(args[0], Arrays.asList(args).subList(1, args.length));
+        DefaultMQPushConsumer consumer = consume(args[0], Arrays.asList(args).subList(1, args.length));
+        int timeout = Integer.getInteger("mqClientApiTimeout", new ClientConfig().getMqClientApiTimeout());
+        producer.getDefaultMQProducerImpl().getMqClientFactory().getClientConfig().setMqClientApiTimeout(timeout);
+        consumer.getDefaultMQPushConsumerImpl().getmQClientFactory().getClientConfig().setMqClientApiTimeout(timeout);
 
         ExecutorService threads = Executors.newCachedThreadPool();
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
@@ -65,9 +71,9 @@ public final class SoakClient {
 
     private static void connect(ClientConfig client, String namesrv) {
         client.setNamesrvAddr(namesrv);
-        client.setMqClientApiTimeout(30_000); // a cold JVM can spend the usual 3 s loading classes
-        client.setPollNameServerInterval(1000);
-        client.setHeartbeatBrokerInterval(500);
+        client.setMqClientApiTimeout(30_000); // until it has started: a cold JVM can spend the usual 3 s loading classes
+        client.setPollNameServerInterval(Integer.getInteger("pollNameServerInterval", client.getPollNameServerInterval()));
+        client.setHeartbeatBrokerInterval(Integer.getInteger("heartbeatBrokerInterval", client.getHeartbeatBrokerInterval()));
     }
 
     private static String send(TransactionMQProducer producer, String[] words) {
@@ -92,13 +98,14 @@ public final class SoakClient {
             if (result.getSendStatus() != SendStatus.SEND_OK) {
                 return "failed " + result.getSendStatus();
             }
-            return "acknowledged " + result.getMessageQueue().getQueueId() + " " + result.getQueueOffset();
+            return "acknowledged " + result.getMessageQueue().getQueueId() + " " + result.getQueueOffset()
+                + " " + Objects.requireNonNullElse(result.getOffsetMsgId(), "-");
         } catch (Exception e) {
             return "failed " + e.toString().replaceAll("\\s+", " ");
         }
     }
 
-    private static void consume(String namesrv, List<String> topics) throws MQClientException {
+    private static DefaultMQPushConsumer consume(String namesrv, List<String> topics) throws MQClientException {
         DefaultMQPushConsumer consumer = new DefaultMQPushConsumer("java-consumers");
         connect(consumer, namesrv);
         consumer.setConsumeFromWhere(ConsumeFromWhere.CONSUME_FROM_FIRST_OFFSET);
@@ -116,6 +123,7 @@ public final class SoakClient {
             return ConsumeConcurrentlyStatus.CONSUME_SUCCESS;
         });
         consumer.start();
+        return consumer;
     }
 
     private static final class CarriedVerdicts implements TransactionListener {

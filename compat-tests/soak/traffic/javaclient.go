@@ -37,7 +37,11 @@ func startJava(options Options, l *ledger.Ledger) (*javaClient, error) {
 		return nil, err
 	}
 	source := filepath.Join(servers.RepoRoot(), "compat-tests", "soak", "traffic", "SoakClient.java")
-	args := append(servers.LightJVM.Flags(), "-Duser.home="+options.Dir, "-cp", classpath, source, options.Namesrv)
+	args := servers.LightJVM.Flags()
+	for name, value := range options.Tuning.Java {
+		args = append(args, fmt.Sprintf("-D%s=%d", name, value.Milliseconds()))
+	}
+	args = append(args, "-Duser.home="+options.Dir, "-cp", classpath, source, options.Namesrv)
 	c := &javaClient{process: exec.Command("java", append(args, Topics...)...), ledger: l, ended: make(chan struct{})}
 	c.process.Stderr = os.Stderr
 	if c.input, err = c.process.StdinPipe(); err != nil {
@@ -82,7 +86,7 @@ func (c *javaClient) enterConsumed(line string) error {
 	return err
 }
 
-func (c *javaClient) send(o order) (queue int32, offset int64, err error) {
+func (c *javaClient) send(o order) (r ledger.Receipt, err error) {
 	number, answer := fmt.Sprint(c.numbers.Add(1)), make(chan string, 1)
 	c.answers.Store(number, answer)
 	words := []any{number, o.topic, o.level, o.deliverAt, cmp.Or(o.verdict, "-"), cmp.Or(o.checkVerdict, "-")}
@@ -90,16 +94,17 @@ func (c *javaClient) send(o order) (queue int32, offset int64, err error) {
 		words = append(words, base64.StdEncoding.EncodeToString(body))
 	}
 	if _, err := fmt.Fprintln(c.input, words...); err != nil {
-		return 0, 0, err
+		return r, err
 	}
 	select {
 	case <-c.ended:
-		return 0, 0, cmp.Or(c.failure, errors.New("the Java client has ended"))
+		return r, cmp.Or(c.failure, errors.New("the Java client has ended"))
 	case line := <-answer:
-		if _, err := fmt.Sscanf(line, "acknowledged %d %d", &queue, &offset); err != nil {
-			return 0, 0, errors.New(line)
+		if _, err := fmt.Sscanf(line, "acknowledged %d %d %s", &r.Queue, &r.Offset, &r.OffsetID); err != nil {
+			return r, errors.New(line)
 		}
-		return queue, offset, nil
+		r.OffsetID = strings.TrimPrefix(r.OffsetID, "-")
+		return r, nil
 	}
 }
 

@@ -9,8 +9,8 @@ import (
 	"github.com/rocketlet/rocketlet/remoting"
 )
 
-// Settle stops the senders and audits a broker's queues. It waits until nothing is missing or unconsumed and the queues
-// have stood still for Quiet, or else for as long as patience.
+// Settle stops the senders and audits a broker's queues and offset ids. It waits until nothing is missing or unconsumed and
+// the queues have stood still for Quiet, or else for as long as patience.
 func (t *Traffic) Settle(ctx context.Context, broker string, patience time.Duration) (ledger.Report, error) {
 	t.StopSending()
 	c, err := remoting.Dial(ctx, broker, remoting.ClientOptions{})
@@ -38,7 +38,9 @@ func (t *Traffic) Settle(ctx context.Context, broker string, patience time.Durat
 		}
 		if late := time.Now().After(deadline); late || len(contents) == before {
 			if report := t.Ledger.Audit(contents); late || complete(report) {
-				return report, nil
+				unfindable, err := t.Ledger.LookUp(ctx, c)
+				report.Faults = append(report.Faults, unfindable...)
+				return report, err
 			}
 		}
 	}

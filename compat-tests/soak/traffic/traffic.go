@@ -69,9 +69,9 @@ const (
 	verdictProperty, checkVerdictProperty = "verdict", "checkVerdict"
 )
 
-// client sends an order once, and returns its queue and its first offset.
+// client sends an order once, and returns its queue, its first offset and its offset ids.
 type client interface {
-	send(order) (queue int32, offset int64, err error)
+	send(order) (ledger.Receipt, error)
 	close() error
 }
 
@@ -92,8 +92,24 @@ type Options struct {
 	// Dir takes the Java client's logs.
 	Dir string
 	// Pause is the mean time that each sender rests between sends.
-	Pause time.Duration
+	Pause  time.Duration
+	Tuning Tuning
 }
+
+// Tuning changes how the clients find a broker. The zero value leaves them as they come.
+type Tuning struct {
+	// Java holds any of pollNameServerInterval, heartbeatBrokerInterval, mqClientApiTimeout and sendMsgTimeout.
+	Java map[string]time.Duration
+	// RenewGo, if set, replaces the Go producers after a failed send, once they are this old.
+	// That client reads its routes every 30 s, and has no setting for it.
+	RenewGo time.Duration
+}
+
+// The clients.
+const (
+	Java = "Java"
+	Go   = "Go"
+)
 
 // Start starts the producers of both clients, and a Java consumer of every topic. It needs a JDK and Maven.
 func Start(options Options) (*Traffic, error) {
@@ -102,17 +118,17 @@ func Start(options Options) (*Traffic, error) {
 	if err != nil {
 		return nil, err
 	}
-	golang, err := startGo(options.Namesrv)
+	golang, err := startGo(options)
 	if err != nil {
 		return nil, errors.Join(err, java.close())
 	}
-	t.clients = map[string]client{"Java": java, "Go": golang}
+	t.clients = map[string]client{Java: java, Go: golang}
 	var ctx context.Context
 	ctx, t.stop = context.WithCancel(context.Background())
 	for name, c := range t.clients {
 		for _, topic := range Topics {
 			for i := range sendersPerTopic {
-				s := &sender{name: fmt.Sprintf("%s %s sender %d", name, topic, i), topic: topic, client: c, ledger: &t.Ledger}
+				s := &sender{name: fmt.Sprintf("%s %s sender %d", name, topic, i), language: name, topic: topic, client: c, ledger: &t.Ledger}
 				t.senders = append(t.senders, s)
 				t.sending.Go(func() { s.run(ctx, options.Pause) })
 			}
@@ -122,21 +138,24 @@ func Start(options Options) (*Traffic, error) {
 }
 
 // AwaitProgress returns once every sender has had a send acknowledged that began after this call.
-func (t *Traffic) AwaitProgress(ctx context.Context) error {
-	marks := make([]int64, len(t.senders))
-	for i, s := range t.senders {
-		marks[i] = s.begun.Load()
+// It tells when that was so for the senders of each client.
+func (t *Traffic) AwaitProgress(ctx context.Context) (map[string]time.Time, error) {
+	marks, reached := map[*sender]int64{}, map[string]time.Time{}
+	for _, s := range t.senders {
+		marks[s] = s.begun.Load()
 	}
-	for i, s := range t.senders {
-		for s.acknowledged.Load() <= marks[i] {
-			select {
-			case <-ctx.Done():
-				return fmt.Errorf("the %s gets no acknowledgement (%w); its last error: %v", s.name, ctx.Err(), s.lastError.Load())
-			case <-time.After(5 * time.Millisecond):
+	for len(marks) > 0 {
+		time.Sleep(5 * time.Millisecond)
+		for s, mark := range marks {
+			if s.acknowledged.Load() > mark {
+				delete(marks, s)
+				reached[s.language] = time.Now()
+			} else if ctx.Err() != nil {
+				return nil, fmt.Errorf("the %s gets no acknowledgement (%w); its last error: %v", s.name, ctx.Err(), s.lastError.Load())
 			}
 		}
 	}
-	return nil
+	return reached, nil
 }
 
 // StopSending returns once no send is in flight. The clients go on answering checks and consuming.
@@ -156,9 +175,9 @@ func (t *Traffic) Close() (err error) {
 
 // sender has one send in flight at a time.
 type sender struct {
-	name, topic string
-	client      client
-	ledger      *ledger.Ledger
+	name, language, topic string
+	client                client
+	ledger                *ledger.Ledger
 
 	// The numbers of the last send that was begun, and of the last that was acknowledged.
 	begun, acknowledged atomic.Int64
@@ -181,29 +200,31 @@ func (s *sender) run(ctx context.Context, pause time.Duration) {
 func (s *sender) sendOne(number int64) error {
 	// Bodies stay under the size at which clients compress them.
 	intent, o, count := ledger.Intent{Topic: s.topic, Size: ledger.MinSize + rand.IntN(1000)}, order{topic: s.topic}, 1
-	receipt := ledger.Receipt{Lane: s.name, Rank: number}
+	lane, rank := s.name, number
 	switch s.topic {
 	case batch:
 		count = 2 + rand.IntN(4)
 	case transactional:
 		o.checkVerdict = []string{commit, commit, rollback}[rand.IntN(3)]
 		o.verdict = []string{o.checkVerdict, o.checkVerdict, unknown}[rand.IntN(3)]
-		intent.RolledBack, receipt.Lane = o.checkVerdict == rollback, ""
+		intent.RolledBack, lane = o.checkVerdict == rollback, ""
 	case delayed:
 		o.level = 1 + rand.IntN(len(delayLevels))
-		intent.NotBefore, receipt.Lane = time.Now().Add(delayLevels[o.level-1]).UnixMilli(), fmt.Sprintf("%s at level %d", s.name, o.level)
+		intent.NotBefore, lane = time.Now().Add(delayLevels[o.level-1]).UnixMilli(), fmt.Sprintf("%s at level %d", s.name, o.level)
 	case timer:
 		o.deliverAt = time.Now().Add(rand.N(longestTimer)).UnixMilli()
-		intent.NotBefore, receipt.Lane, receipt.Rank = o.deliverAt, "timers", o.deliverAt
+		intent.NotBefore, lane, rank = o.deliverAt, "timers", o.deliverAt
 	}
 	first := s.ledger.Begin(intent, count)
 	for i := range ledger.ID(count) {
 		o.bodies = append(o.bodies, ledger.Body(first+i, intent.Size))
 	}
-	var err error
-	if receipt.Queue, receipt.Offset, err = s.client.send(o); err != nil {
+	receipt, err := s.client.send(o)
+	if err != nil {
 		return err
 	}
+	receipt.Lane, receipt.Rank = lane, rank
+	receipt.OffsetID, _, _ = strings.Cut(receipt.OffsetID, ",") // a batch has one for each message
 	if s.topic != plain && s.topic != batch {
 		receipt.Offset = ledger.NoOffset
 	}
