@@ -6,13 +6,16 @@ CONSOLE := broker/internal/console
 FUZZTIME ?= 10s
 ARGS ?=
 
-.PHONY: help run build dist test test-apache lint bench bench-console soak scale fuzz
+.PHONY: help run cluster build dist test test-apache lint bench bench-console soak failover scale fuzz
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-14s %s\n", $$1, $$2 }' Makefile
 
 run: build ## Start the nameserver and the broker; ARGS=--dev passes a flag
 	@exec $(BINARY) $(ARGS)
+
+cluster: build ## Start a nameserver and a replica group of three on this machine
+	@exec sh scripts/cluster.sh $(BINARY) .cache/cluster $(ARGS)
 
 build: ## Build bin/rocketlet
 	go build -o $(BINARY) ./cmd/rocketlet
@@ -48,6 +51,9 @@ bench-console: ## Time the console's requests over ten million messages; needs C
 
 soak: ## Kill the broker again and again under load, and account for every message
 	cd compat-tests && go run ./soak $(ARGS)
+
+failover: ## Replace a group's leader 100 times under load, and account for every message; needs Linux and root
+	cd compat-tests && go run ./cluster $(ARGS)
 
 scale: ## Check memory and latency at large sizes and under overload; needs Linux and 11 GiB of disk
 	cd compat-tests && go run ./scale $(ARGS)

@@ -19,6 +19,7 @@ require (
 require (
 	github.com/DataDog/zstd v1.5.7 // indirect
 	github.com/zeebo/xxh3 v1.2.1 // indirect
+	go.etcd.io/raft/v3 v3.7.0 // indirect
 )
 
 require (

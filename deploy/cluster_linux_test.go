@@ -2,6 +2,7 @@ package deploy
 
 import (
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
@@ -43,8 +44,10 @@ func TestTheClusterExampleOutlivesAnyContainer(t *testing.T) {
 
 func TestTheLocalClusterStartsAndStops(t *testing.T) {
 	machine := newNetwork(t)
+	path, err := filepath.Abs("../scripts/cluster.sh")
+	must(t, err)
 	script := func() *processtest.Process {
-		return machine.start(t, processtest.Command(t, "sh", "../scripts/cluster.sh", binary, t.TempDir()))
+		return machine.start(t, processtest.Command(t, "sh", path, binary, t.TempDir()))
 	}
 	first := script()
 	t.Cleanup(func() { _ = first.Process.Signal(syscall.SIGTERM); first.ExitCode(t) })

@@ -3,7 +3,7 @@
 # Missing Java tools are a failure under CI.
 
 if ! { command -v ip && unshare --net true; } >/dev/null 2>&1; then
-	echo "SKIPPED: the container addressing tests, which need Linux, iproute2 and root" >&2
+	echo "SKIPPED: the tests of container addressing and of network partitions, which need Linux, iproute2 and root" >&2
 fi
 
 if ! command -v "${CHROMIUM:-chromium}" >/dev/null; then
