@@ -101,8 +101,13 @@ func (d *describer) schema(t reflect.Type) object {
 		return object{"type": "integer", "format": "int32"}
 	case reflect.Int, reflect.Int64:
 		return object{"type": "integer", "format": "int64"}
+	case reflect.Uint64:
+		return object{"type": "integer", "format": "int64", "minimum": 0}
 	case reflect.Struct:
 		return d.component(t)
+	case reflect.String:
+	default:
+		panic("no schema is known for " + t.String())
 	}
 	if values := d.enums[t.Name()]; values != nil {
 		return object{"type": "string", "enum": values}
