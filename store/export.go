@@ -97,7 +97,7 @@ func (m *MemberFolder) Import(from io.Reader) (index, term uint64, err error) {
 	if err != nil {
 		return 0, 0, errors.Join(err, m.DiscardImport())
 	}
-	return head.index, staged.log.term, nil
+	return head.index, head.segments[len(head.segments)-1].term, nil
 }
 
 // DiscardImport frees the room that an import has taken.
@@ -152,10 +152,6 @@ func (s *Store) importCheckpoint(from io.Reader) (head checkpointHead, err error
 
 func (s *Store) importLog(from io.Reader, head checkpointHead) error {
 	for i, described := range head.segments {
-		if s.log.term > 0 && described.firstIndex != s.log.index+1 {
-			return errBadExport
-		}
-		s.log.index, s.log.term = described.firstIndex-1, described.term
 		seg := newSegment(s.folder, described.Start>>segmentBits)
 		if err := s.importSegment(from, seg, described.Bytes); err != nil {
 			return err
@@ -166,9 +162,6 @@ func (s *Store) importLog(from io.Reader, head checkpointHead) error {
 				return err
 			}
 		}
-	}
-	if s.log.term > 0 && s.log.index != head.index {
-		return errBadExport
 	}
 	return s.folder.syncDir(s.folder.path(logDir))
 }
@@ -186,11 +179,11 @@ func (s *Store) importSegment(from io.Reader, seg *segment, size int64) (err err
 			return err
 		}
 		b := next.batch
-		skips := s.log.term > 0 && b.header.index != s.log.index+1 // a lone broker's log may, after a repair
-		if skips || b.header.term != s.log.term || b.header.position != seg.start()+seg.size || b.header.size > size-seg.size {
+		// Indexes and terms are left unchecked: those of batches that a repair has mended are made up.
+		if b.header.position != seg.start()+seg.size || b.header.size > size-seg.size {
 			return errBadExport
 		}
-		s.log.index, seg.size = b.header.index, seg.size+b.header.size
+		seg.size += b.header.size
 		seg.indexKeys(b.data, b.header.position)
 		data = append(data, b.data...)
 		if b.recycle(); len(data) >= exportChunk || seg.size >= size {

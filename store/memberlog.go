@@ -22,8 +22,6 @@ type MemberLog struct {
 	store      *Store
 	progressed Signal
 
-	lone uint64 // the last batch from before the group, or one that has expired
-
 	written          atomic.Uint64
 	termBegan        atomic.Uint64 // the first batch of the newest term
 	uncommittedBytes atomic.Int64
@@ -52,10 +50,6 @@ func (l *MemberLog) resume(head checkpointHead) (err error) {
 		}
 		return false
 	})
-	l.lone = s.log.index
-	if first := slices.IndexFunc(s.segments.all, func(seg *segment) bool { return seg.term > 0 }); first >= 0 {
-		l.lone = s.segments.all[first].firstIndex - 1
-	}
 	l.written.Store(s.log.index)
 	l.uncommitted = []writtenBatch{{progress: progress{index: s.log.index, end: s.log.end}}}
 	s.commits.position.Store(head.end)
@@ -99,17 +93,25 @@ func (l *MemberLog) Fingerprint() uint64 {
 	return xxh3.Hash(head.encode()) | 1
 }
 
-// Base returns the batch up to which another member can get the log only as an export. It is committed.
-// Once batches have expired, it is the oldest one left, whose term Raft needs. It is never before the end of what
-// a lone broker wrote, where a repair may have left gaps in the indexes.
-func (l *MemberLog) Base() uint64 {
+// First returns the oldest batch that is still on disk, or 0.
+func (l *MemberLog) First() uint64 {
 	list := &l.store.segments
 	list.mu.RLock()
 	defer list.mu.RUnlock()
-	if len(list.all) == 0 || list.all[0].firstIndex == 1 {
-		return l.lone
+	if len(list.all) == 0 {
+		return 0
 	}
-	return max(l.lone, list.all[0].firstIndex)
+	return list.all[0].firstIndex
+}
+
+// LastUpTo returns the written batch after which the log has only terms above term.
+func (l *MemberLog) LastUpTo(term uint64) uint64 {
+	for _, seg := range l.store.segments.snapshot() {
+		if seg.term > term {
+			return seg.firstIndex - 1
+		}
+	}
+	return l.Written()
 }
 
 // Stretch is the batches of one segment. They share a term.

@@ -39,7 +39,7 @@ func (n *Node) sendGreetings() {
 			lag = n.peers[i].lag // only the leader knows it, so it tells each its own
 		}
 		if to := ID(i + 1); to != n.id {
-			n.post(to, envelope{Kind: greeting, Role: n.role(), Begun: begun, Term: n.state.Term, Index: lag.batches, Hint: lag.ticks})
+			n.post(to, envelope{Kind: greeting, Role: n.role(), Begun: begun, Term: n.state.Term, LogTerm: n.state.Founded, Index: lag.batches, Hint: lag.ticks})
 		}
 	}
 }
@@ -64,12 +64,13 @@ func (n *Node) receiveGreeting(in Incoming) error {
 		return fmt.Errorf("the data folder holds messages that are not those of the running group %s: empty it, and this member copies the group's data", n.options.Group)
 	case in.Begun && n.ticks >= joinAfterTicks && len(n.witnesses) > len(n.peers)/2:
 		n.logger.Info().Msg("joining the replica group, with no vote until this member has caught up")
-		n.state.Origin, n.state.Term = in.Origin, max(n.state.Term, slices.Max(slices.Collect(maps.Values(n.witnesses))))
+		n.state.Origin, n.state.Founded = in.Origin, in.LogTerm
+		n.state.Term = max(n.state.Term, slices.Max(slices.Collect(maps.Values(n.witnesses))))
 		// Raft learns a term only from a message, and a follower does nothing else with this one.
 		_ = n.raft.Step(&pb.Message{Type: pb.MsgHeartbeatResp.Enum(), From: &in.From, Term: new(n.state.Term)})
 	case n.allAreNew():
 		n.logger.Info().Strs("members", n.options.Members).Msg("founding the replica group")
-		n.state.Voter, n.state.Founded = true, n.state.Term
+		n.state.Voter = true
 		n.suspectLeader()
 		n.timer.left += retryTicks // for the others to hear of each other too
 	default:

@@ -114,7 +114,9 @@ func (n *Node) open() (err error) {
 	if !n.state.admitted {
 		n.state.Origin = n.log.Fingerprint()
 		n.state.Term, _ = n.storage.Term(n.storage.last)
+		n.state.Founded = n.state.Term
 	}
+	n.storage.inherited = n.log.LastUpTo(n.state.Founded)
 	n.committed = n.storage.committed()
 	n.raft, err = raft.NewRawNode(&raft.Config{
 		ID: n.id, Storage: n.storage, Applied: n.committed, Logger: raftLogger{n.logger},

@@ -21,6 +21,8 @@ type storage struct {
 	log   *store.MemberLog
 	state *state
 	last  uint64 // that Raft has handed over; a leader's store runs ahead of it
+	// inherited is the last batch from before the group. A repair may have left gaps in the indexes up to it.
+	inherited uint64
 }
 
 func (s *storage) InitialState() (*pb.HardState, *pb.ConfState, error) {
@@ -35,10 +37,19 @@ func (s *storage) members() *pb.ConfState {
 	return members
 }
 
-// committed is what a member can be sure of when it starts.
-func (s *storage) committed() uint64 { return max(s.log.Checkpointed(), s.log.Base()) }
+// base is the batch up to which another member can get the log only as a snapshot. Once batches
+// have expired, it holds the oldest one back, since Raft needs the term before its first.
+func (s *storage) base() uint64 {
+	if first := s.log.First(); first > 1 {
+		return max(first, s.inherited)
+	}
+	return s.inherited
+}
 
-func (s *storage) FirstIndex() (uint64, error) { return s.log.Base() + 1, nil }
+// committed is what a member can be sure of when it starts.
+func (s *storage) committed() uint64 { return max(s.log.Checkpointed(), s.base()) }
+
+func (s *storage) FirstIndex() (uint64, error) { return s.base() + 1, nil }
 
 func (s *storage) LastIndex() (uint64, error) { return s.last, nil }
 
@@ -47,7 +58,7 @@ func (s *storage) Term(index uint64) (uint64, error) {
 		return 0, raft.ErrUnavailable
 	}
 	stretch, found := s.log.StretchOf(index)
-	if !found && (index > 0 || s.log.Base() > 0) {
+	if !found && (index > 0 || s.base() > 0) {
 		return 0, raft.ErrCompacted
 	}
 	return stretch.Term, nil
@@ -75,7 +86,7 @@ func entries(from, count, term uint64) []*pb.Entry {
 func (s *storage) Snapshot() (*pb.Snapshot, error) {
 	index := s.log.Checkpointed()
 	term, err := s.Term(index)
-	if err != nil || index == 0 || index < s.log.Base() {
+	if err != nil || index == 0 || index < s.base() {
 		return nil, raft.ErrSnapshotTemporarilyUnavailable
 	}
 	return s.snapshot(index, term), nil

@@ -35,7 +35,7 @@ var raftTypes = [...]pb.MessageType{
 }
 
 // envelope is a message as it is sent, big-endian and in this order. Count batches follow it, as they lie in the log.
-// A snapshot is followed by a store's export instead. A greeting has a lag in Index and Hint.
+// A snapshot is followed by a store's export instead. A greeting has the founding term in LogTerm, and a lag in Index and Hint.
 type envelope struct {
 	Kind   kind
 	Role   Role

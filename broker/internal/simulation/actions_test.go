@@ -68,6 +68,7 @@ var groupFaults = []weighted[*group]{
 	{3, (*group).killMany},
 	{4, (*group).stopOne},
 	{6, (*group).pauseOne},
+	{3, (*group).strandLeader},
 	{6, (*group).wipeOne},
 	{4, (*group).fillDisk},
 	{4, (*group).slowDisk},

@@ -87,6 +87,22 @@ func (g *group) pauseOne() {
 	}
 }
 
+// strandLeader lets a leader sleep through an election, and wake up out of its successor's reach.
+func (g *group) strandLeader() {
+	leaders := g.serving()
+	if len(leaders) == 0 {
+		return
+	}
+	stranded := leaders[0].member
+	stranded.pausedUntil = g.instant + 3*second/2 + g.upTo(3*second)
+	g.note("%d is stranded until %d", stranded.id, stranded.pausedUntil)
+	g.blocked = map[link]bool{}
+	for _, other := range g.members {
+		g.blocked[link{other.id, stranded.id}] = true
+	}
+	stranded.soon(g.upTo(second)+stranded.pausedUntil-g.instant, g.heal)
+}
+
 // wipeOne replaces a machine, which a group survives while all the others have their votes.
 func (g *group) wipeOne() {
 	m := g.victim()

@@ -14,7 +14,9 @@ import (
 
 var mutate = flag.Bool("mutate", false, "build the broker with bugs put in, and demand that the seeds find each")
 
-var mutations = []struct{ bug, file, sound, broken string }{
+type mutation struct{ bug, file, sound, broken string }
+
+var loneMutations = []mutation{
 	{"an acknowledgement comes before the fsync", "store/writer.go",
 		"active != nil && done.index != w.synced.Load()", "active != nil && false"},
 	{"recovery trusts a torn batch", "store/format.go",
@@ -37,7 +39,33 @@ var mutations = []struct{ bug, file, sound, broken string }{
 		"case ending.Source == CheckBack:", "case false:"},
 }
 
-func TestBugsAreCaught(t *testing.T) {
+var groupMutations = []mutation{
+	{"a member acknowledges before its fsync", "store/memberlog.go",
+		"l.store.options.Durability == SyncFlush || synced <", "synced <"},
+	{"a checkpoint covers uncommitted batches", "store/checkpoint.go",
+		"s.member.holdCheckpoint(snap.head.end)", "s.member.holdCheckpoint(0)"},
+	{"a wiped member votes", "store/replica/receive.go",
+		"!n.state.Voter || in.Kind == timeoutNow", "in.Kind == timeoutNow"},
+	{"conflicting batches are not cut", "store/replica/ready.go",
+		"n.folder.Cut(position)", "n.folder.Cut(position + 1<<50)"},
+	{"a leader serves before its first batch is committed", "store/replica/ready.go",
+		"n.committed >= n.termStart &&", ""},
+	{"a leader commits alone", "store/replica/ready.go",
+		"count, durable := 0, n.log.Durable()", "count, durable := 0, n.log.Durable(); if n.tenure.Leading { n.log.Commit(durable) }"},
+	{"a vote is not saved", "store/replica/ready.go",
+		"n.awaitElection()\n\treturn n.saveState()", "n.awaitElection()\n\treturn nil"},
+	{"a member trusts its leader's memory", "store/replica/receive.go",
+		"return min(in.Commit, verified)", "return in.Commit"},
+	{"a start forgets an unfinished rewrite", "store/memberfolder.go",
+		"err = f.finishRewrite()", "err = f.fs.RemoveAll(f.path(rewriteFile))"},
+	{"a copy's last segment gets a key file", "store/export.go",
+		"i < len(head.segments)-1", "i < len(head.segments)"},
+}
+
+func TestLoneBugsAreCaught(t *testing.T)  { plantBugs(t, "LoneSeeds", loneMutations) }
+func TestGroupBugsAreCaught(t *testing.T) { plantBugs(t, "GroupSeeds", groupMutations) }
+
+func plantBugs(t *testing.T, test string, mutations []mutation) {
 	if !*mutate {
 		t.Skip("it builds the broker once for each bug: pass -mutate")
 	}
@@ -54,7 +82,7 @@ func TestBugsAreCaught(t *testing.T) {
 			require.NoError(t, os.WriteFile(mutant, []byte(strings.Replace(string(source), m.sound, m.broken, 1)), 0o600))
 			require.NoError(t, os.WriteFile(overlay, replacements, 0o600))
 
-			output, _ := exec.Command("go", "test", "-vet=off", "-overlay", overlay, "-run", "Seeds", ".", "-seeds", "1000").CombinedOutput()
+			output, _ := exec.Command("go", "test", "-vet=off", "-overlay", overlay, "-run", test, ".", "-seeds", "1000", "-failures", "1").CombinedOutput()
 			first, _, caught := strings.Cut(string(output), "replay it with")
 			require.True(t, caught, "%s", output)
 			t.Logf("%.300s", first)
