@@ -47,12 +47,18 @@ func begin(t *testing.T, dev bool) *servers.Server {
 
 func beginWith(t *testing.T, options servers.Options) *servers.Server {
 	t.Helper()
+	needBrowser(t)
+	return servers.Pair(t, options)
+}
+
+// needBrowser makes the test parallel, or skips it.
+func needBrowser(t *testing.T) {
+	t.Helper()
 	if servers.Target() == servers.Apache {
 		t.Skip("the console is Rocketlet's own")
 	}
 	servers.RequireTools(t, browser.Program())
 	t.Parallel()
-	return servers.Pair(t, options)
 }
 
 // user sits at one tab. A script error or a violation of the security policy fails the test.

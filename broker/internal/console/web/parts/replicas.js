@@ -22,6 +22,9 @@ function name({ id, console }, self) {
   return console && /^https?:\/\//.test(console) ? h('a', { class: 'name', href: console }, id) : id;
 }
 
+/** @param {number} millis */
+const lag = (millis) => (millis < 1000 ? t('{n} ms', { n: millis }) : duration(millis));
+
 /** @param {Api.Replication} group */
 export function replicas(group) {
   /** Only the leader knows of a member out of reach. @param {Api.Replica} member */
@@ -30,7 +33,7 @@ export function replicas(group) {
     [t('Member'), (member) => name(member, group.self)],
     [t('Role'), role],
     [t('Address'), (member) => h('code', {}, member.address)],
-    [t('Behind the leader'), (member) => (known(member) ? duration(member.lagMillis) : '–')],
+    [t('Behind the leader'), (member) => (known(member) ? lag(member.lagMillis) : '–')],
     [t('Batches behind'), (member) => (known(member) ? count(member.lagBatches) : '–')],
   ]), h('span', { class: 'muted' }, t('Term {n}', { n: count(group.term) })));
 }
