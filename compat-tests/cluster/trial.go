@@ -22,10 +22,13 @@ type clientSetup struct {
 	traffic.Tuning
 	// calm is the longest wait before a fault. It spans a route refresh, so that faults fall anywhere between two.
 	calm time.Duration
+	// stall is how long a client may hang by its own fault.
+	stall time.Duration
 }
 
 var clientSetups = map[string]clientSetup{
-	"stock": {calm: 30 * time.Second},
+	// Once it has filled its socket to a silent machine, the Go client waits 120 s in a write, whatever the send's deadline.
+	"stock": {calm: 30 * time.Second, stall: 3 * time.Minute},
 	"tuned": {calm: time.Second, Tuning: traffic.Tuning{RenewGo: time.Second, Java: map[string]time.Duration{"pollNameServerInterval": time.Second}}},
 	// These waste no time on a lost leader, so that many failovers fit in a run.
 	"eager": {calm: 300 * time.Millisecond, Tuning: traffic.Tuning{RenewGo: 200 * time.Millisecond, Java: map[string]time.Duration{
@@ -44,7 +47,7 @@ func groupSettings(flush string) map[string]string {
 type trial struct {
 	group   *servers.Group
 	clients *traffic.Traffic
-	calm    time.Duration
+	setup   clientSetup
 	random  *rand.Rand
 	// journal gets a dated line for each step, to be read beside the members' logs.
 	journal io.Writer
@@ -58,7 +61,7 @@ func startTrial(group *servers.Group, setup clientSetup, dir string, seed uint64
 	if err != nil {
 		return nil, err
 	}
-	t := &trial{group: group, clients: clients, calm: setup.calm, random: rand.New(rand.NewPCG(seed, 0)), journal: journal}
+	t := &trial{group: group, clients: clients, setup: setup, random: rand.New(rand.NewPCG(seed, 0)), journal: journal}
 	ctx, cancel := context.WithCancel(context.Background())
 	var committing sync.WaitGroup
 	committing.Go(func() { t.offsets.run(ctx, group) })
@@ -140,12 +143,12 @@ func (t *trial) serveWithout(ctx context.Context, f fault, choose choice) error 
 
 // disturb inflicts a fault on a steady group, and heals it once meanwhile has returned.
 func (t *trial) disturb(ctx context.Context, f fault, choose choice, meanwhile func(ctx context.Context, victim *servers.Server, began time.Time) error) error {
-	ctx, cancel := context.WithTimeout(ctx, patience+t.calm)
+	ctx, cancel := context.WithTimeout(ctx, patience+t.setup.calm+t.setup.stall)
 	defer cancel()
 	if _, err := t.steady(ctx); err != nil {
 		return err
 	}
-	t.waitUpTo(t.calm)
+	t.waitUpTo(t.setup.calm)
 	leader, err := t.group.AwaitWhole(ctx)
 	if err != nil {
 		return err
