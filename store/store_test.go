@@ -130,6 +130,13 @@ func TestTableMatchesAMapAcrossCheckpointsAndPowerCuts(t *testing.T) {
 		got := map[string]string{}
 		require.NoError(t, s.Scan([]byte("j"), []byte("l"), func(k, v []byte) bool { got[string(k)] = string(v); return true }))
 		require.Equal(t, want, got, "step %d", step)
+		for _, to := range []string{"k5", "l"} {
+			clear(got)
+			require.NoError(t, s.Scan([]byte("k0"), []byte(to), func(k, v []byte) bool { got[string(k)] = string(v); return true }))
+			part := maps.Clone(want)
+			maps.DeleteFunc(part, func(key, _ string) bool { return key < "k0" || key >= to })
+			require.Equal(t, part, got, "step %d", step)
+		}
 		for _, key := range []string{key, "j0", "k1"} {
 			stored, _, err := s.Get([]byte(key))
 			require.NoError(t, err)

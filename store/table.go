@@ -125,6 +125,9 @@ func (t *table) cursor(from, to []byte, detached bool) (*tableCursor, error) {
 		layer := &c.layers[i]
 		layer.MapIter, layer.changes, layer.to = changes.Iter(), changes, string(to)
 		layer.settle(layer.Seek(asString(from)))
+		if changes.hides(asString(from)) { // the older layers need not step through it all
+			from = asBytes(min(changes.floors[from[0]], layer.to))
+		}
 	}
 	var err error
 	c.saved, err = t.saved.cursor(tableKey(from), tableKey(to))
