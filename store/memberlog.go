@@ -176,7 +176,7 @@ func (l *MemberLog) Behind() bool {
 	return l.store.log.backlog.Load() > maxBacklog || l.store.checkpointBehind() && !l.checkpointWaits.Load()
 }
 
-// BeginTerm appends the empty batch with which a leader starts, and writes the log so that it can be sent. It waits for no fsync.
+// BeginTerm appends the empty batch with which a leader starts, and writes the log so that it can be sent. The sync comes later.
 func (l *MemberLog) BeginTerm(term uint64) error {
 	s := l.store
 	s.sequencer.Lock()

@@ -3,7 +3,10 @@ package replica
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
+	"hash/crc32"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -74,20 +77,65 @@ func FuzzMessages(f *testing.F) {
 		f.Add(situation, slices.Concat(encoded(envelope{Kind: timeoutNow, Term: 1}, envelope{Kind: voteReply, Term: 2}), traffic))
 	}
 	f.Fuzz(func(t *testing.T, situation uint8, data []byte) {
-		r, target, _ := situate(t, situation%situations)
-		for wire := bytes.NewReader(data); ; r.queue = nil {
+		_, target, _ := situate(t, situation%situations)
+		for wire := bytes.NewReader(data); ; {
 			in, err := Decode((target.id+ID(wire.Len()%2))%3+1, wire)
 			if err != nil {
 				break
 			}
-			in.Origin = target.state.Origin
-			if target.Receive(in) != nil || target.Tick() != nil || target.Store().Sync() != nil || target.Advance() != nil {
+			if !target.endures(in, 1) {
 				return
 			}
-			target.Status().WhyNoLeader()
 		}
-		for range 2 * electionTicks {
-			require.NoError(t, target.Tick())
+		target.endures(Incoming{From: target.id%3 + 1, envelope: envelope{Kind: forgotten}}, 2*electionTicks)
+	})
+}
+
+// endures reports whether the member goes on after a message and some ticks.
+func (s *seat) endures(in Incoming, ticks int) bool {
+	in.Origin = s.state.Origin
+	err := s.Receive(in)
+	for ; ticks > 0 && err == nil; ticks-- {
+		s.Status().WhyNoLeader()
+		if err = s.Tick(); err == nil {
+			err = errors.Join(s.Store().Sync(), s.Advance())
+		}
+	}
+	return err == nil
+}
+
+// emptyBatch has good checksums, and begins a segment.
+func emptyBatch(term, index uint64) []byte {
+	const size = 56
+	fields, _ := binary.Append(nil, binary.BigEndian, []uint64{size << 32, term, index, 0, 0, (100*term + index) << 30})
+	return slices.Concat([]byte("RKLB"), binary.BigEndian.AppendUint32(nil, crc32.Checksum(fields, crc32.MakeTable(crc32.Castagnoli))), fields)
+}
+
+// FuzzLies sends well-formed messages with numbers near the member's own, which random bytes seldom hit.
+func FuzzLies(f *testing.F) {
+	for seed := range uint64(40) {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, seed uint64) {
+		dice := rand.New(rand.NewPCG(seed, 0))
+		near := func(n uint64) uint64 { return max(n+[]uint64{0, 1, 2, 2, 2, 2, 3, 4}[dice.IntN(8)], 2) - 2 }
+		_, target, _ := situate(t, uint8(seed%situations))
+		for range 200 {
+			e := envelope{Kind: []kind{appending, kind(1 + dice.IntN(int(timeoutNow)))}[min(dice.IntN(4), 1)], Role: Role(dice.IntN(4)),
+				Begun: dice.IntN(2) == 0, Reject: dice.IntN(4) == 0, Forced: dice.IntN(4) == 0,
+				Term: near(target.state.Term), Index: near(target.storage.last), Commit: near(target.committed), Hint: near(target.storage.last)}
+			own, _ := target.storage.Term(e.Index)
+			if e.LogTerm = near(own); e.Kind == appending {
+				e.Count = dice.Uint32N(3)
+			}
+			wire := encoded(e)
+			for i := range uint64(e.Count) {
+				wire = append(wire, emptyBatch(e.Term, e.Index+i+1)...)
+			}
+			in, err := Decode((target.id+dice.Uint64N(2))%3+1, bytes.NewReader(wire))
+			if err == nil && !target.endures(in, []int{0, 0, 1, 1, electionTicks}[dice.IntN(5)]) {
+				return
+			}
 		}
 	})
 }
@@ -107,11 +155,8 @@ func FuzzSnapshot(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, situation uint8, data []byte) {
 		_, target, _ := situate(t, situation%situations)
-		in, err := target.ReadSnapshot(target.id%3+1, bytes.NewReader(data))
-		if in.Origin = target.state.Origin; err == nil && target.Receive(in) == nil {
-			for range 2 * electionTicks {
-				require.NoError(t, target.Tick())
-			}
+		if in, err := target.ReadSnapshot(target.id%3+1, bytes.NewReader(data)); err == nil {
+			target.endures(in, 2*electionTicks)
 		}
 	})
 }

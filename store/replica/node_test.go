@@ -163,3 +163,22 @@ func TestAFullDiskDoesNotKeepAFollowerBusy(t *testing.T) {
 	full.disk.SetFull(false)
 	r.until("the commit", func() bool { return full.committed == leader.committed })
 }
+
+func TestBatchesOfAnySizeReachAFollowerAndOneThatWasAway(t *testing.T) {
+	r := newRig(t, store.AsyncFlush, faultfs.New(0))
+	leader, follower, away := r.elect()
+	away.frozen = true
+	const count = 3 * maxEntries
+	for i := range count {
+		value := []byte("small")
+		if i%maxEntries < 3 { // far above the mean by which messages are sized
+			value = make([]byte, (i%maxEntries+1)*messageBytes*2/3)
+		}
+		r.propose(leader.Store(), func(tx *store.Tx) { tx.Set(fmt.Append(nil, i), value) })
+	}
+	r.commit(leader, setting("last"))
+	away.frozen = false
+	r.until("catching up", func() bool { return away.committed == leader.committed })
+	require.Len(t, r.keys(follower), count+1)
+	require.Equal(t, r.keys(follower), r.keys(away))
+}

@@ -36,7 +36,7 @@ type letter struct {
 }
 
 func onDisk(mount *faultfs.Mount) store.Options {
-	return store.Options{Dir: "data", FS: mount, Manual: true, SegmentSize: 1 << 10}
+	return store.Options{Dir: "data", FS: mount, Manual: true}
 }
 
 // newRig starts each member on a copy of origin.

@@ -74,7 +74,6 @@ func (m *member) send(out replica.Outgoing) {
 		m.soon(g.upTo(g.delay), func() { m.sendSnapshot(to, out) })
 		return
 	}
-	mount := m.mount
 	encode := func() {
 		var wire bytes.Buffer
 		g.noError(m.encoders[out.To].Encode(&wire, out))
@@ -84,7 +83,7 @@ func (m *member) send(out replica.Outgoing) {
 	}
 	if g.chance(g.late) {
 		m.soon(g.upTo(g.delay), encode)
-	} else if !mount.Dead() {
+	} else if !m.mount.Dead() {
 		encode()
 	}
 }
@@ -93,7 +92,11 @@ func (m *member) receive(from replica.ID, wire *bytes.Reader) {
 	for wire.Len() > 0 && m.running() {
 		in, err := replica.Decode(from, wire)
 		m.group.noError(err)
-		m.step(m.node.Receive(in))
+		if err = m.node.Receive(in); err == nil && m.group.chance(20) {
+			m.soon(m.group.upTo(2), func() { m.step(nil) }) // one Advance serves all that has arrived
+		} else {
+			m.step(err)
+		}
 	}
 	m.syncSoon()
 }
