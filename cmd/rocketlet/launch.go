@@ -70,6 +70,9 @@ func (l *launch) run(command *cobra.Command, args []string) error {
 	if l.printConfig {
 		return printConfig(command.OutOrStdout(), &s)
 	}
+	if s.FlushDiskType == settings.SyncFlush && !l.dev {
+		keepSpareProcessor()
+	}
 	return l.profiles.record(func() error { return l.serve(command, s, log) })
 }
 

@@ -13,7 +13,6 @@ func main() {
 	// A server outlives the reader of its output, as in `rocketlet | grep -m1 "boot success"`.
 	signal.Ignore(syscall.SIGPIPE)
 	limitMemory()
-	keepSpareProcessor()
 	ctx, restoreSignals := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the process at once.
 	context.AfterFunc(ctx, restoreSignals)
