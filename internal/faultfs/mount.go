@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -100,17 +101,18 @@ func (m *Mount) Remove(name string) error {
 	return nil
 }
 
-// RemoveAll counts as one change. If that fails, any of the files are gone.
+// RemoveAll counts a folder as one change. If that fails, any of the files are gone.
 func (m *Mount) RemoveAll(name string) error {
+	if info, err := m.Stat(name); err != nil {
+		return nil
+	} else if !info.IsDir() {
+		return m.Remove(name)
+	}
 	defer m.lock()()
 	if m.dead {
 		return syscall.EIO
 	}
-	d := m.disk
-	if d.names[name] == nil {
-		return nil
-	}
-	err := m.change(FailedWrite)
+	d, err := m.disk, m.change(FailedWrite)
 	for other, n := range d.names {
 		if within(other, name) && (err == nil || !n.isDir && d.dice(other).IntN(2) == 0) {
 			d.setName(other, nil)
@@ -159,6 +161,7 @@ func (m *Mount) List(dir string) (names []string, err error) {
 			names = append(names, rest)
 		}
 	}
+	slices.Sort(names)
 	_, err = m.find(dir)
 	return names, err
 }

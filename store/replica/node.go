@@ -180,13 +180,6 @@ func (n *Node) Store() *store.Store { return n.log.Store() }
 // Progressed is ready when the store has something for Advance.
 func (n *Node) Progressed() <-chan struct{} { return n.log.Progressed() }
 
-func (n *Node) name(id ID) string {
-	if id == raft.None {
-		return ""
-	}
-	return n.options.Members[id-1]
-}
-
 // raftLogger keeps the library's chatter out of sight. It panics only on a broken invariant.
 type raftLogger struct{ zerolog.Logger }
 
