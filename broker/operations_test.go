@@ -142,8 +142,8 @@ func TestADrainingBrokerIsAliveButNotReady(t *testing.T) {
 
 func TestAChangeLastsUntilTheConfiguredValueChanges(t *testing.T) {
 	folder := "storePathRootDir=" + t.TempDir()
-	b := operated(t, Options{}, folder, "maxTopics=100")
-	port := "listenPort=" + b.Addr()[strings.LastIndex(b.Addr(), ":")+1:]
+	port := "listenPort=" + strings.TrimPrefix(quietPort(nil), "127.0.0.1:")
+	b := operated(t, Options{}, folder, "maxTopics=100", port, "httpListenPort=off", "grpcServerPort=off")
 	u := connectAs(t, b, "")
 	u.gets(remoting.Success, requestOf(remoting.UpdateBrokerConfig, "maxTopics=200\nmaxGroups=300\nlistenPort=1234\nbrokerIP1=192.0.2.1"))
 	u.gets(remoting.NoPermission, requestOf(remoting.UpdateBrokerConfig, "maxGroups=7\nflushDiskType=ASYNC_FLUSH"))

@@ -63,9 +63,6 @@ func (c *Client) OneWay(ctx context.Context, request *Command) error {
 // LocalAddr returns this end of the connection.
 func (c *Client) LocalAddr() netip.AddrPort { return addrPort(c.conn.LocalAddr()) }
 
-// RemoteAddr returns the server's end of the connection.
-func (c *Client) RemoteAddr() netip.AddrPort { return addrPort(c.conn.RemoteAddr()) }
-
 // Done is closed when the connection has ended.
 func (c *Client) Done() <-chan struct{} { return c.done }
 

@@ -23,7 +23,6 @@ const (
 	FlagBornHostV6  = 0x10
 	FlagStoreHostV6 = 0x20
 	FlagsInnerBatch = 0xC0
-	CodecMask       = 0x700
 )
 
 // Limits that the layout's length fields set.

@@ -60,9 +60,6 @@ func NewAdvertiser(options AdvertiserOptions) (*Advertiser, error) {
 // Host returns the fixed host, or "" if there is none.
 func (a *Advertiser) Host() string { return a.current.Load().host }
 
-// Port returns the advertised port.
-func (a *Advertiser) Port() uint16 { return a.current.Load().port }
-
 // SetHost changes the fixed host; "" removes it. A name is looked up once, for the store host, which can take two seconds.
 // It need not resolve here, as long as it does for clients.
 func (a *Advertiser) SetHost(host string) error {
