@@ -264,3 +264,17 @@ func TestCopiesOfALoneBrokerFoundAGroup(t *testing.T) {
 	require.NoError(t, err)
 	require.EqualValues(t, 2, g.stored(leader, "t"))
 }
+
+func TestAWipedMemberSaysWhomItWaitsFor(t *testing.T) {
+	g := newGroup(t)
+	g.start(0, 1, 2)
+	g.settled()
+	g.stop(0, 1)
+	require.NoError(t, os.RemoveAll(g.dirs[0]))
+	g.start(0)
+	g.await("the reason", func() bool {
+		return strings.HasSuffix(g.members[0].Replication().NoLeader, "2 others before it joins: n1 cannot be reached")
+	})
+	g.start(1)
+	g.settled()
+}

@@ -67,6 +67,7 @@ func (s *Store) apply(b *batch, kind entryKind, payload []byte, position int64) 
 
 // enqueue is the effect of a message. Tx.Append comes straight here, since it has the record decoded and its queue found.
 func (s *Store) enqueue(b *batch, q *Queue, r *message.Record, position int64) {
+	b.segment.oldest = min(b.segment.oldest, r.StoreTime) // a batch has the time of its latest move
 	q.add(slot{position: position, tag: b.segment.keys.addRecord(r, position)})
 	s.queues.markChanged(q)
 	b.noteArrival(q)

@@ -209,17 +209,17 @@ func (s *Store) replay(seg *segment, sc *scanner, unproven *[]batchHeader) (whol
 			return false, nil
 		}
 		b.header, b.arrivals = header, b.arrivals[:0]
-		if err := s.applyWhole(b, sc.data); err != nil {
-			return false, &CorruptionError{File: seg.path, Offset: offset, Reason: err.Error()}
-		}
 		s.log.index, s.log.term, s.log.end = header.index, max(s.log.term, header.term), header.position+header.size
 		if seg.size == 0 {
 			seg.firstIndex, seg.term = header.index, s.log.term
 		}
+		seg.cover(s.log.end, header.time)
+		if err := s.applyWhole(b, sc.data); err != nil {
+			return false, &CorruptionError{File: seg.path, Offset: offset, Reason: err.Error()}
+		}
 		for *unproven = append(*unproven, header); len(*unproven) > 0 && (*unproven)[0].index <= header.synced; {
 			*unproven = (*unproven)[1:]
 		}
-		seg.cover(s.log.end, header.time)
 		seg.readable.Store(seg.size)
 		s.commits.publish(progress{end: s.log.end, arrivals: b.arrivals})
 	}

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/stretchr/testify/require"
@@ -251,4 +252,20 @@ func TestMissingKeyFilesAreRebuiltOneAtATime(t *testing.T) {
 		require.FileExists(t, file, "before any checkpoint, so that memory need not hold them all")
 	}
 	require.Equal(t, []string{"c", "b", "a"}, byKey(t, s, "orders", "all"))
+}
+
+func TestALookupByTimeFindsABatchsFirstMessageAfterACrash(t *testing.T) {
+	now, disk := time.UnixMilli(1000), vfs.NewCrashableMem()
+	options := Options{Dir: "data", FS: disk, Manual: true, Now: func() time.Time { return now }}
+	s := open(t, options)
+	update(t, s, func(tx *Tx) {
+		tx.Append(&message.Record{Topic: []byte("orders"), Properties: message.Properties(nil).With(message.Keys, "early")})
+	})
+	now = now.Add(time.Second)
+	send(t, s, "orders", "later in the same batch")
+
+	options.FS = disk.CrashClone(vfs.CrashCloneCfg{})
+	found := 0
+	require.NoError(t, open(t, options).Lookup(KeyQuery{Topic: "orders", Kind: ByKey, Value: "early", To: 1000}, func(*Message, int64) bool { found++; return true }))
+	require.Equal(t, 1, found)
 }

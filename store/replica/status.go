@@ -68,6 +68,7 @@ type Status struct {
 	Members []MemberStatus // by ID less one
 
 	admitted bool
+	begun    bool // some member has seen an election
 }
 
 // MemberStatus is what is known of one member. For one out of reach, the role is the last that was heard.
@@ -115,7 +116,7 @@ func (n *Node) Status() Status {
 		case m.Role == Leader && s.admitted, m.Role == Candidate && s.Leader != raft.None:
 			m.Role = Follower
 		}
-		s.Members = append(s.Members, m)
+		s.Members, s.begun = append(s.Members, m), s.begun || p.begun
 	}
 	return s
 }
@@ -127,8 +128,6 @@ func (s Status) WhyNoLeader() string {
 		switch {
 		case !m.Reachable:
 			away = append(away, m.Name)
-		case m.Role == Leader && !s.admitted:
-			return "this member is about to join its replica group, which " + m.Name + " leads"
 		case m.OtherData:
 			other = append(other, m.Name)
 		case m.Role == Joining:
@@ -137,6 +136,10 @@ func (s Status) WhyNoLeader() string {
 	}
 	list := func(names []string) string { return strings.Join(names, " and ") }
 	switch size := len(s.Members); {
+	case !s.admitted && s.begun && len(away) >= size/2:
+		return fmt.Sprintf("this member has no data, and must hear from %d others before it joins: %s cannot be reached", size/2+1, list(away))
+	case !s.admitted && s.begun:
+		return "this member is about to join its replica group"
 	case len(other) > 0:
 		return "the replica group has no leader: the data of " + list(other) + " has another origin. A new group needs empty folders, or copies of one folder"
 	case !s.admitted && len(away) > 0:
