@@ -21,6 +21,7 @@ type Replication struct {
 	NoLeader string    `json:"noLeader,omitempty"` // Why there is none.
 	Commit   uint64    `json:"commitIndex"`        // The last batch that this member knows a majority to have.
 	Last     uint64    `json:"lastIndex"`          // The last batch that it has.
+	CaughtUp bool      `json:"caughtUp"`           // This member leads, or its leader has found it to be within a second.
 	Members  []Replica `json:"members"`
 }
 
@@ -44,9 +45,6 @@ func (r *Replication) Own() (own Replica) {
 	}
 	return own
 }
-
-// CaughtUp reports whether this member is within a second of its leader.
-func (r *Replication) CaughtUp() bool { return r.Own().LagMillis <= 1000 }
 
 // Refusal says why this member, which does not lead, takes no work.
 func (r *Replication) Refusal() string {

@@ -22,7 +22,8 @@ func (b *Broker) joinGroup() error {
 	}
 	s := &b.options.Settings
 	options := replica.Options{Group: b.groupName(), Self: s.SelfID, Peers: map[string]string{}, Secret: s.GroupSecret,
-		Listener: descriptors.Guard(b.ports.peers), Store: b.storeOptions(), Serve: b.serveTenure, Console: b.consoleURL()}
+		Listener: descriptors.Guard(b.ports.peers), Store: b.storeOptions(), Serve: b.serveTenure, Console: b.consoleURL(),
+		MinFreeBytes: func() int64 { return b.settings.Load().MinFreeDiskBytes }}
 	for _, peer := range s.Peers {
 		options.Peers[peer.Name] = peer.Address
 	}
@@ -79,7 +80,7 @@ func (b *Broker) Replication() *api.Replication {
 	}
 	status := b.member.Status()
 	r := &api.Replication{Group: b.groupName(), Self: b.options.Settings.SelfID, Role: api.Role(status.Members[status.Self-1].Role.String()),
-		Term: status.Term, Commit: status.Commit, Last: status.Last}
+		Term: status.Term, Commit: status.Commit, Last: status.Last, CaughtUp: status.CaughtUp}
 	if status.Leader == 0 {
 		r.NoLeader = status.WhyNoLeader()
 	} else {

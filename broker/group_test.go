@@ -1,7 +1,9 @@
 package broker
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net"
@@ -135,6 +137,13 @@ func TestAFollowerDeniesEveryRequestToStrangers(t *testing.T) {
 		if unsigned := connectAs(t, g.members[0], ""); slices.Contains(losesMessagesOnAnError, code) {
 			_, err := unsigned.client.Call(t.Context(), requestOf(code, ""))
 			require.ErrorIs(t, err, remoting.ErrClosed, code)
+		} else if code == remoting.GetConsumerListByGroup {
+			ctx, cancel := context.WithCancel(t.Context())
+			answered := make(chan error)
+			go func() { _, err := unsigned.client.Call(ctx, requestOf(code, "")); answered <- err }()
+			unsigned.gets(remoting.NoPermission, sendTo("t", ""))
+			cancel()
+			require.ErrorIs(t, <-answered, context.Canceled)
 		} else if code != remoting.CheckReadiness {
 			unsigned.gets(remoting.NoPermission, requestOf(code, ""))
 		}
@@ -277,4 +286,35 @@ func TestAWipedMemberSaysWhomItWaitsFor(t *testing.T) {
 	})
 	g.start(1)
 	g.settled()
+
+	g.stop(0, 1)
+	require.NoError(t, errors.Join(os.RemoveAll(g.dirs[0]), os.RemoveAll(g.dirs[1])))
+	g.start(0, 1)
+	for _, b := range g.members {
+		g.await("the loss", func() bool { return strings.Contains(b.Replication().NoLeader, "for good: n0 and n1 have no data") })
+	}
+}
+
+func TestSendsGoWhereAMajorityHasRoom(t *testing.T) {
+	g := newGroup(t)
+	g.start(0, 1, 2)
+	setFloor := func(member int, bytes int64) {
+		require.NoError(t, g.members[member].Reconfigure(t.Context(), map[string]string{"minFreeDiskBytes": fmt.Sprint(bytes)}))
+	}
+	const moreThanAnyDisk = 1 << 60
+	first := g.settled()
+	setFloor(first, moreThanAnyDisk)
+	g.await("the hand-over", func() bool { return g.members[first].Replication().Role == api.Follower })
+	leader := g.settled()
+	u := connectAs(t, g.members[leader], "")
+	u.gets(remoting.Success, sendTo("t", ""))
+
+	setFloor(3-first-leader, moreThanAnyDisk)
+	ready := func() bool { return g.members[leader].serving.Load().core.Ready() == nil }
+	g.await("the refusal", func() bool { return !ready() })
+	require.Contains(t, string(u.gets(remoting.ServiceNotAvailable, sendTo("t", "")).Remark), "no majority of the replica group has more than")
+	u.gets(remoting.Success, requestOf(remoting.UpdateConsumerOffset, "", "consumerGroup=g", "topic=t", "queueId=0", "commitOffset=1"))
+	setFloor(first, 0)
+	g.await("room", ready)
+	u.gets(remoting.Success, sendTo("t", ""))
 }

@@ -51,8 +51,8 @@ func (f *standby) Ready() error {
 		return errors.New(r.NoLeader)
 	case r.Role == api.Joining:
 		return errors.New("this member is catching up, and has no vote yet")
-	case !r.CaughtUp():
-		return errors.New("this member is more than a second behind its leader")
+	case !r.CaughtUp:
+		return errors.New("this member is not known to be within a second of its leader")
 	}
 	return nil
 }

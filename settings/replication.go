@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -21,6 +22,8 @@ type Replication struct {
 	Peers       []Peer
 	SelfID      string
 	GroupSecret string
+
+	stated bool // Replicated, one way or the other
 }
 
 func (r *Replication) declare() (string, []Setting) {
@@ -28,8 +31,8 @@ func (r *Replication) declare() (string, []Setting) {
 		"At least 16 random characters, the same on every member. With it, members prove who they are and encrypt their traffic. Access control requires it.")
 	secret.Secret = true
 	return "Replication", []Setting{
-		declare("enableDLegerCommitLog", boolean(&r.Replicated), "false",
-			"Run as one of three or five brokers with one brokerName, which keep the same data and elect a leader."),
+		declare("enableDLegerCommitLog", r.replicated(), "",
+			"Run as one of three or five brokers with one brokerName, which keep the same data and elect a leader. Empty means false, unless dLegerPeers is set."),
 		declare("dLegerGroup", anyText(&r.GroupName), "",
 			"The replica group's name. Empty means brokerName."),
 		declare("dLegerPeers", list(&r.Peers, ";", parsePeer, func(p Peer) string { return p.Name + "-" + p.Address }), "",
@@ -38,6 +41,24 @@ func (r *Replication) declare() (string, []Setting) {
 			"This broker's name in dLegerPeers."),
 		secret,
 	}
+}
+
+func (r *Replication) replicated() value {
+	v := boolean(&r.Replicated)
+	return value{kind: v.kind,
+		parse: func(text string) error {
+			err := v.parse(cmp.Or(text, "false"))
+			if err == nil {
+				r.stated = text != ""
+			}
+			return err
+		},
+		format: func() string {
+			if !r.stated && !r.Replicated {
+				return ""
+			}
+			return v.format()
+		}}
 }
 
 // parsePeer cuts at the first hyphen, since host names have them too.
@@ -70,6 +91,9 @@ func (s *Settings) PeerListenAddr() string {
 }
 
 func (s *Settings) validateReplication() error {
+	if !s.Replicated && !s.stated && len(s.Peers) > 0 {
+		return errors.New("dLegerPeers is set and enableDLegerCommitLog is not: set it to true for a replica group, or to false to keep one copy")
+	}
 	if !s.Replicated {
 		return s.refuseReplicaRole()
 	}

@@ -34,6 +34,7 @@ func TestAGroupThatCannotWorkIsRefused(t *testing.T) {
 		"dLegerSelfId=n3":                  `dLegerSelfId="n3" is not one of`,
 		"dLegerPeers=n0-a:1;n1-b:1;n2-c:1": "set brokerIP1=b",
 		"authenticationEnabled=true":       "set dLegerSecret",
+		"enableDLegerCommitLog=":           "set it to true",
 		"dLegerSecret=short":               "needs 16 characters",
 	} {
 		s := member(t, assignments)

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"math"
 	"sync"
 	"sync/atomic"
@@ -76,7 +77,7 @@ func (c *commits) wakeAll() {
 func (s *Store) Committed() int64 { return s.commits.position.Load() }
 
 // Notify wakes waker when position is committed or the store has failed, and also before
-// that for as long as the disk is full or stalled.
+// that for as long as the disk is full or stalled, or the replica group is stuck.
 func (s *Store) Notify(position int64, waker Waker) {
 	s.commits.mu.Lock()
 	defer s.commits.mu.Unlock()
@@ -113,6 +114,8 @@ func (s *Store) Await(ctx context.Context, position int64) error {
 			return err
 		case s.DiskFull():
 			return ErrDiskFull
+		case errors.Is(s.Hindrance(), ErrGroupStuck):
+			return ErrGroupStuck
 		}
 	}
 }

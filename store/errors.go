@@ -18,6 +18,10 @@ var (
 	ErrNotLeader = errors.New("this broker does not lead its replica group")
 	// ErrUncommitted means that the replica group has not committed a move yet.
 	ErrUncommitted = errors.New("the replica group has not committed it yet")
+	// ErrGroupStuck means that the members answer each other, and commit nothing. What waits is kept, and may yet commit.
+	ErrGroupStuck = errors.New("the replica group has committed nothing for 2 s: disks are full or stalled")
+	// ErrGroupCrowded means that too few members have room for more sends.
+	ErrGroupCrowded = errors.New("no majority of the replica group has more than minFreeDiskBytes free. Sending resumes once there is room")
 	// ErrNoRecord means that no retained message starts at a position.
 	ErrNoRecord = errors.New("no message is stored at that offset")
 	// ErrCorrupt matches every CorruptionError.

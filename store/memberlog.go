@@ -26,6 +26,7 @@ type MemberLog struct {
 	termBegan        atomic.Uint64 // the first batch of the newest term
 	uncommittedBytes atomic.Int64
 	checkpointWaits  atomic.Bool
+	hindrance        atomic.Pointer[error]
 
 	mu          sync.Mutex
 	uncommitted []writtenBatch
@@ -211,6 +212,27 @@ func (l *MemberLog) AllowMoves(allowed bool) (last uint64) {
 	defer l.store.sequencer.Unlock()
 	l.store.log.following = !allowed
 	return l.store.log.index
+}
+
+// Hinder sets what Store.Hindrance returns. With ErrGroupStuck it wakes those who wait for a commit.
+func (l *MemberLog) Hinder(reason error) {
+	if reason == nil {
+		l.hindrance.Store(nil)
+		return
+	}
+	if l.hindrance.Store(&reason); errors.Is(reason, ErrGroupStuck) {
+		l.store.commits.nudge()
+	}
+}
+
+// Hindrance returns ErrGroupStuck or ErrGroupCrowded while a replica group should be given no sends.
+func (s *Store) Hindrance() error {
+	if s.member != nil {
+		if reason := s.member.hindrance.Load(); reason != nil {
+			return *reason
+		}
+	}
+	return nil
 }
 
 // Abandon ends all waits with ErrNotLeader, and leaves the store fit only to be closed.

@@ -12,6 +12,8 @@ import (
 type Report struct {
 	Segments int
 	Batches  int64
+	// LastTerm and LastIndex are of the last intact batch. Among the folders of a replica group, the highest has the most.
+	LastTerm, LastIndex uint64
 	// Damage is empty for a sound store.
 	Damage []*CorruptionError
 	// TornTail is where the next start cuts what a crash left unsynced, if anywhere. It is no damage.
@@ -189,6 +191,7 @@ func (v *survey) readSegment(number, covered int64) error {
 				}
 				return nil
 			})
+			v.LastTerm, v.LastIndex = header.term, header.index
 			v.index, v.synced, v.afterFlaw = header.index, max(v.synced, header.synced), false
 			continue
 		}

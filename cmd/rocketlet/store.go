@@ -95,6 +95,9 @@ func describeReport(report store.Report) string {
 	if torn := report.TornTail; torn != nil {
 		fmt.Fprintf(&text, "%s has a torn tail from offset %d, which a crash leaves and a start cuts\n", torn.File, torn.Offset)
 	}
+	if report.LastTerm > 0 {
+		fmt.Fprintf(&text, "last term: %d, last index: %d\n", report.LastTerm, report.LastIndex)
+	}
 	fmt.Fprintf(&text, "segments: %d, intact batches: %d, damaged places: %d\n", report.Segments, report.Batches, len(report.Damage))
 	return text.String()
 }

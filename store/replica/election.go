@@ -1,9 +1,5 @@
 package replica
 
-import (
-	"go.etcd.io/raft/v3"
-)
-
 // Raft is ticked only on the leader. The others' timer is here, so that a member which must not
 // vote never stands, a broken connection starts an election early, and a simulation can repeat itself.
 const (
@@ -28,11 +24,19 @@ func (n *Node) Tick() error {
 	for i := range n.peers {
 		n.peers[i].announced = false
 	}
+	if n.ticks%greetingTicks == 1 {
+		n.checkRoom()
+	}
 	n.greet()
+	if n.termStart > 0 && n.Store().Stalled() {
+		n.logger.Error().Msg("the disk has stalled, so this broker gives up the lead of its replica group")
+		return n.reopen(nil)
+	}
 	if n.termStart > 0 {
 		n.measureLag()
-		// A leader whose disk takes nothing falls silent, so that another is elected.
-		if !n.Store().Stalled() && !n.Store().DiskFull() {
+		n.watchGroup()
+		// A leader that can write nothing cannot hand over either. It falls silent, so that another is elected.
+		if !n.Store().DiskFull() {
 			n.raft.Tick()
 		}
 		return n.work()
@@ -68,39 +72,4 @@ func (n *Node) Disconnected(from ID) {
 	if n.raft.BasicStatus().Lead == from {
 		n.suspectLeader()
 	}
-}
-
-// Resign makes a leader take no more moves and hand over, and any member stand no more.
-func (n *Node) Resign() {
-	n.resigning = true
-	n.lastMove = n.log.AllowMoves(false)
-}
-
-// Resigned reports whether there is nothing left to wait for after Resign.
-func (n *Node) Resigned(wasLeading bool) bool {
-	if n.termStart > 0 {
-		return n.successor() == raft.None
-	}
-	return !wasLeading || n.raft.BasicStatus().Lead != raft.None
-}
-
-// handOver waits until every move is committed, so that its sender has an answer.
-func (n *Node) handOver() {
-	if !n.resigning || n.termStart == 0 || n.committed < max(n.lastMove, n.termStart) {
-		return
-	}
-	if next := n.successor(); next != raft.None && n.raft.BasicStatus().LeadTransferee == raft.None {
-		n.raft.TransferLeader(next)
-	}
-}
-
-// successor is the reachable voter with the longest log.
-func (n *Node) successor() (best ID) {
-	for i, p := range n.peers {
-		id := ID(i + 1)
-		if id != n.id && p.reachable(n.ticks) && p.role != Joining && (best == raft.None || n.progress(id).Match > n.progress(best).Match) {
-			best = id
-		}
-	}
-	return best
 }

@@ -31,15 +31,20 @@ func (n *Node) greet() {
 	n.sendGreetings()
 }
 
+// begun reports whether this member's group has held an election.
+func (n *Node) begun() bool {
+	return n.state.admitted && (!n.state.Voter || n.state.Term > n.state.Founded)
+}
+
 func (n *Node) sendGreetings() {
-	begun := n.state.admitted && (!n.state.Voter || n.state.Term > n.state.Founded)
 	for i := range n.peers {
 		lag := n.peers[n.id-1].lag
 		if n.termStart > 0 {
 			lag = n.peers[i].lag // only the leader knows it, so it tells each its own
 		}
 		if to := ID(i + 1); to != n.id {
-			n.post(to, envelope{Kind: greeting, Role: n.role(), Begun: begun, Term: n.state.Term, LogTerm: n.state.Founded, Index: lag.batches, Hint: lag.ticks})
+			n.post(to, envelope{Kind: greeting, Role: n.role(), Begun: n.begun(), Crowded: n.peers[n.id-1].crowded,
+				Term: n.state.Term, LogTerm: n.state.Founded, Index: lag.batches, Hint: lag.ticks})
 		}
 	}
 }
@@ -47,9 +52,9 @@ func (n *Node) sendGreetings() {
 func (n *Node) receiveGreeting(in Incoming) error {
 	p := &n.peers[in.From-1]
 	p.hear(n.ticks)
-	p.role, p.greeted, p.begun, p.origin = in.Role, true, in.Begun, in.Origin
+	p.role, p.greeted, p.begun, p.origin, p.crowded = in.Role, true, in.Begun, in.Origin, in.Crowded
 	if told := (lag{in.Index, in.Hint}); in.Role == Leader && in.Term >= n.state.Term {
-		n.peers[n.id-1].lag, p.lag = told, lag{}
+		n.peers[n.id-1].lag, p.lag, n.toldLag = told, lag{}, in.Term
 	} else if n.termStart == 0 {
 		p.lag = told
 	}

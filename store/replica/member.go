@@ -27,8 +27,9 @@ type Options struct {
 	// Console is an address for people, which the other members pass on.
 	Console string
 	// Listener takes the other members' connections. The member closes it.
-	Listener net.Listener
-	Store    store.Options
+	Listener     net.Listener
+	Store        store.Options
+	MinFreeBytes func() int64
 	// Serve runs for each tenure, until its context ends. An error stops the member.
 	Serve func(context.Context, Tenure) error
 }
@@ -62,6 +63,7 @@ func (m *Member) Start(options Options) (err error) {
 	}
 	started := make(chan struct{})
 	m.node, err = OpenNode(NodeOptions{Group: options.Group, Members: names, Self: options.Self, Store: options.Store, Send: m.transport.send,
+		MinFreeBytes: options.MinFreeBytes,
 		Serve: func(tenure Tenure) func() {
 			if m.node != nil {
 				m.publishStatus()

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/rs/zerolog"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
@@ -59,19 +60,47 @@ func (l tapped) Accept() (net.Conn, error) {
 	return tappedConn{conn, io.TeeReader(conn, l.seen)}, nil
 }
 
+// hangingDisk holds up the syncs of the log while it is locked.
+type hangingDisk struct {
+	vfs.FS
+	gate *sync.RWMutex
+}
+
+type hangingFile struct {
+	vfs.File
+	gate *sync.RWMutex
+}
+
+func (d hangingDisk) OpenReadWrite(name string, category vfs.DiskWriteCategory, options ...vfs.OpenOption) (vfs.File, error) {
+	file, err := d.FS.OpenReadWrite(name, category, options...)
+	return hangingFile{file, d.gate}, err
+}
+
+func (f hangingFile) SyncData() error {
+	f.gate.RLock()
+	defer f.gate.RUnlock()
+	return f.File.SyncData()
+}
+
 type trio struct {
+	disks    [3]sync.RWMutex
 	members  [3]*Member
 	peers    map[string]string
 	logs     [3]record
 	traffic  record
-	promoted chan *store.Store
+	promoted chan promotion
+}
+
+type promotion struct {
+	member int
+	store  *store.Store
 }
 
 // startTrio lets adjust change the options of member c.
 func startTrio(t *testing.T, secret string, adjust func(*Options)) *trio {
 	before := goleak.IgnoreCurrent()
 	t.Cleanup(func() { goleak.VerifyNone(t, before) })
-	g := &trio{peers: map[string]string{}, promoted: make(chan *store.Store, 100)}
+	g := &trio{peers: map[string]string{}, promoted: make(chan promotion, 100)}
 	names, listeners := []string{"a", "b", "c"}, []net.Listener{}
 	for _, name := range names {
 		listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -80,10 +109,10 @@ func startTrio(t *testing.T, secret string, adjust func(*Options)) *trio {
 	}
 	for i, name := range names {
 		options := Options{Group: "g", Peers: g.peers, Self: name, Secret: secret, Listener: tapped{listeners[i], &g.traffic},
-			Store: store.Options{Dir: t.TempDir(), Logger: zerolog.New(&g.logs[i])},
+			Store: store.Options{Dir: t.TempDir(), FS: hangingDisk{vfs.Default, &g.disks[i]}, Logger: zerolog.New(&g.logs[i])},
 			Serve: func(_ context.Context, tenure Tenure) error {
 				if tenure.Leading {
-					g.promoted <- tenure.Store
+					g.promoted <- promotion{i, tenure.Store}
 				}
 				return nil
 			}}
@@ -97,13 +126,17 @@ func startTrio(t *testing.T, secret string, adjust func(*Options)) *trio {
 	return g
 }
 
-// commit tries each leader in turn, since a busy machine may depose one.
-func (g *trio) commit(t *testing.T, value string) {
+func set(ctx context.Context, s *store.Store, value string) error {
+	return s.Commit(ctx, func(tx *store.Tx) error { tx.Set([]byte("key"), []byte(value)); return nil })
+}
+
+// commit tries each leader in turn, since a busy machine may depose one. It returns the one that took it.
+func (g *trio) commit(t *testing.T, value string) (leader int, _ *store.Store) {
 	for {
 		select {
-		case s := <-g.promoted:
-			if s.Commit(t.Context(), func(tx *store.Tx) error { tx.Set([]byte("key"), []byte(value)); return nil }) == nil {
-				return
+		case p := <-g.promoted:
+			if set(t.Context(), p.store, value) == nil {
+				return p.member, p.store
 			}
 		case <-time.After(time.Minute):
 			require.Fail(t, "no leader")
@@ -159,4 +192,32 @@ func TestStrangersOnThePeerPortAreDropped(t *testing.T) {
 		require.NoError(t, conn.Close())
 	}
 	g.commit(t, "still working")
+}
+
+func TestALeaderWhoseDiskHangsStepsDown(t *testing.T) {
+	g := startTrio(t, "", nil)
+	leader, s := g.commit(t, "before")
+	require.Eventually(t, func() bool {
+		return g.members[(leader+1)%3].Status().CaughtUp && g.members[(leader+2)%3].Status().CaughtUp
+	}, time.Minute, 5*time.Millisecond)
+	g.disks[leader].Lock()
+	defer g.disks[leader].Unlock()
+	require.Error(t, set(t.Context(), s, "during"))
+	next, _ := g.commit(t, "after")
+	require.NotEqual(t, leader, next)
+	require.ErrorIs(t, s.Err(), store.ErrNotLeader, "while its disk still hangs")
+}
+
+func TestFollowersThatStoreNothingEndTheWait(t *testing.T) {
+	g := startTrio(t, "", nil)
+	leader, s := g.commit(t, "before")
+	func() {
+		for _, follower := range []int{(leader + 1) % 3, (leader + 2) % 3} {
+			g.disks[follower].Lock()
+			defer g.disks[follower].Unlock()
+		}
+		require.ErrorIs(t, set(t.Context(), s, "during"), store.ErrGroupStuck)
+	}()
+	require.Eventually(t, func() bool { return s.Hindrance() == nil }, time.Minute, 5*time.Millisecond)
+	require.NoError(t, set(t.Context(), s, "after"))
 }

@@ -46,6 +46,8 @@ type NodeOptions struct {
 	Send func(Outgoing)
 	// Serve begins a tenure, and must not wait for a commit. Once end returns, nothing may use the store.
 	Serve func(Tenure) (end func())
+	// MinFreeBytes is the room on the disk below which a member asks for no more sends. It may be nil.
+	MinFreeBytes func() int64
 	// Random spreads elections out. It defaults to rand.IntN.
 	Random func(n int) int
 }
@@ -81,8 +83,14 @@ type run struct {
 	termStart uint64 // the leader's first batch, or 0 on any other member
 	verified  uint64 // how far this run has told this term's leader that the logs match
 	joinAt    uint64 // the batch that makes a joining member a voter, once known
-	lastMove  uint64 // of a leader that is resigning
+	toldLag   uint64 // the term whose leader has told this run its lag
 	timer     electionTimer
+
+	// On the leader.
+	seenCommitted uint64
+	movedAt       int    // the last tick at which nothing waited, or something was committed
+	yielding      bool   // to a member whose disk has room
+	lastMove      uint64 // before a hand-over
 }
 
 // OpenNode locks and recovers the member's folder, and begins a tenure as a follower.

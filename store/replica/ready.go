@@ -26,7 +26,7 @@ func (n *Node) Advance() error {
 		return err
 	}
 	// A leader's moves are flushed by whoever made them. On a full disk the store tries again at its own pace: each try leads back here.
-	if (!n.tenure.Leading || n.resigning) && !n.Store().DiskFull() {
+	if (!n.tenure.Leading || n.resigning || n.yielding) && !n.Store().DiskFull() {
 		n.Store().Flush()
 	}
 	if written := n.log.Written(); n.termStart > 0 && written > n.storage.last {
@@ -59,6 +59,10 @@ func (n *Node) work() error {
 }
 
 func (n *Node) handleReady(ready raft.Ready) error {
+	deposed := n.termStart > 0 && ready.SoftState != nil && ready.RaftState != raft.StateLeader
+	if deposed {
+		n.log.Abandon() // at once, since the disk may keep saveVote waiting
+	}
 	if err := n.saveVote(ready.HardState); err != nil {
 		return err
 	}
@@ -72,7 +76,7 @@ func (n *Node) handleReady(ready raft.Ready) error {
 			return true
 		})
 	}
-	if n.termStart > 0 && ready.SoftState != nil && ready.RaftState != raft.StateLeader {
+	if deposed {
 		n.logger.Warn().Uint64("term", n.state.Term).Msg("this broker no longer leads its replica group")
 		return n.reopenFor(nil)
 	}
@@ -141,7 +145,7 @@ func (n *Node) append(m *pb.Message) error {
 func lastIndex(entries []*pb.Entry) uint64 { return entries[len(entries)-1].GetIndex() }
 
 func (n *Node) beginTerm(first *pb.Entry) error {
-	n.termStart = first.GetIndex()
+	n.termStart, n.movedAt = first.GetIndex(), n.ticks
 	for i := range n.peers {
 		n.peers[i].goal, n.peers[i].goalTick = 0, n.ticks
 	}

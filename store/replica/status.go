@@ -28,6 +28,7 @@ func (r Role) String() string { return [...]string{"joining", "follower", "candi
 type peer struct {
 	heardUntil     int // the tick at which it counts as out of reach
 	greeted, begun bool
+	crowded        bool
 	origin         uint64
 	role           Role
 	lag            lag
@@ -66,6 +67,8 @@ type Status struct {
 	Commit  uint64
 	Last    uint64
 	Members []MemberStatus // by ID less one
+	// CaughtUp means that this member leads, or that its leader has found it to be within a second.
+	CaughtUp bool
 
 	admitted bool
 	begun    bool // some member has seen an election
@@ -99,10 +102,11 @@ func (n *Node) role() Role {
 
 // Status describes the group as of now.
 func (n *Node) Status() Status {
-	s := Status{Self: n.id, Term: n.state.Term, Commit: n.committed, Last: n.storage.last, admitted: n.state.admitted}
+	s := Status{begun: n.begun(), Self: n.id, Term: n.state.Term, Commit: n.committed, Last: n.storage.last, admitted: n.state.admitted}
 	if lead := n.raft.BasicStatus().Lead; lead != n.id || n.tenure.Leading {
 		s.Leader = lead
 	}
+	s.CaughtUp = n.tenure.Leading || s.Leader != raft.None && n.toldLag == s.Term && n.peers[n.id-1].lag.ticks <= closeTicks
 	for i, p := range n.peers {
 		m := MemberStatus{Name: n.options.Members[i], Role: p.role, Reachable: p.reachable(n.ticks),
 			OtherData:  p.greeted && p.origin != n.state.Origin && (p.origin != 0 || p.begun || !n.state.admitted),
@@ -136,6 +140,8 @@ func (s Status) WhyNoLeader() string {
 	}
 	list := func(names []string) string { return strings.Join(names, " and ") }
 	switch size := len(s.Members); {
+	case s.begun && len(joining) > size/2:
+		return "the replica group has lost its majority for good: " + list(joining) + " have no data to vote with. Found it anew from a folder that has"
 	case !s.admitted && s.begun && len(away) >= size/2:
 		return fmt.Sprintf("this member has no data, and must hear from %d others before it joins: %s cannot be reached", size/2+1, list(away))
 	case !s.admitted && s.begun:

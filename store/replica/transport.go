@@ -36,6 +36,7 @@ type transport struct {
 	listener  net.Listener
 	handshake handshake
 	logger    zerolog.Logger
+	refusals  zerolog.Logger
 	links     []*link // by ID less one
 	importing sync.Mutex
 
@@ -49,16 +50,17 @@ type link struct {
 	name, address string
 	queue         chan Outgoing
 	calling       store.Signal // it has dialled this member, so it is worth dialling back now
+	trouble       string       // the last that its sender logged
 	exporting     sync.Mutex
 	console       atomic.Pointer[string]
 
 	mu       sync.Mutex
 	incoming net.Conn
-	trouble  string // the last that was logged
 }
 
 func newTransport(member *Member, options Options, names []string) (*transport, error) {
 	t := &transport{member: member, listener: options.Listener, logger: options.Store.Logger}
+	t.refusals = t.logger.Sample(&zerolog.BurstSampler{Burst: 3, Period: time.Minute})
 	for _, name := range names {
 		l := &link{name: name, address: options.Peers[name], queue: make(chan Outgoing, queuedMessages), calling: make(store.Signal, 1)}
 		if l.console.Store(new("")); name == options.Self {
@@ -129,7 +131,7 @@ func (t *transport) keepSending(l *link) {
 			t.report(l, nil)
 			err = t.stream(conn, l)
 		}
-		if _, refused := errors.AsType[refusal](err); refused || errors.Is(err, store.ErrCorrupt) {
+		if lasting(err) {
 			pause = time.Second
 		}
 		t.report(l, err)
@@ -142,16 +144,20 @@ func (t *transport) keepSending(l *link) {
 	}
 }
 
+// lasting reports whether an error needs an operator.
+func lasting(err error) bool {
+	_, refused := errors.AsType[refusal](err)
+	return refused || errors.Is(err, store.ErrCorrupt)
+}
+
 // report logs a change in how a link fares, and not every retry.
 func (t *transport) report(l *link, err error) {
 	trouble := ""
-	if _, refused := errors.AsType[refusal](err); refused || errors.Is(err, store.ErrCorrupt) {
+	if lasting(err) {
 		trouble = err.Error()
 	} else if err != nil {
 		trouble = "away"
 	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	if trouble == l.trouble || t.ctx.Err() != nil {
 		return
 	}
@@ -191,7 +197,6 @@ func (t *transport) stream(conn net.Conn, l *link) error {
 
 func (t *transport) accept() {
 	strangers := make(chan struct{}, maxStrangers)
-	refusals := t.logger.Sample(&zerolog.BurstSampler{Burst: 3, Period: time.Minute})
 	for {
 		conn, err := t.listener.Accept()
 		if err != nil {
@@ -219,7 +224,7 @@ func (t *transport) accept() {
 				t.links[from-1].calling.Wake()
 				t.receive(secured, conn, from)
 			case !errors.Is(err, io.EOF) && t.ctx.Err() == nil:
-				refusals.Warn().Stringer("peer", conn.RemoteAddr()).Err(err).Msg("refused a connection to the replica group's port")
+				t.refusals.Warn().Stringer("peer", conn.RemoteAddr()).Err(err).Msg("refused a connection to the replica group's port")
 			}
 		})
 	}
@@ -241,7 +246,7 @@ func (t *transport) receive(conn, raw net.Conn, from ID) {
 	for {
 		in, err := Decode(from, buffered)
 		if _, network := errors.AsType[net.Error](err); err != nil && !network && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-			t.report(l, refusal(err.Error()))
+			t.refusals.Error().Str("member", l.name).Err(err).Msg("dropped the connection of a member of the replica group")
 		}
 		if err == nil && time.Since(pulsed) >= pulseInterval {
 			pulsed = time.Now()

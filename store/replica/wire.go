@@ -37,12 +37,13 @@ var raftTypes = [...]pb.MessageType{
 // envelope is a message as it is sent, big-endian and in this order. Count batches follow it, as they lie in the log.
 // A snapshot is followed by a store's export instead. A greeting has the founding term in LogTerm, and a lag in Index and Hint.
 type envelope struct {
-	Kind   kind
-	Role   Role
-	Begun  bool // the sender's group has held an election
-	Reject bool
-	Forced bool // a vote that the leader has asked for
-	Count  uint32
+	Kind    kind
+	Role    Role
+	Begun   bool // the sender's group has held an election
+	Crowded bool // its disk is down to its floor
+	Reject  bool
+	Forced  bool // a vote that the leader has asked for
+	Count   uint32
 
 	Origin, Term, LogTerm, Index, Commit, Hint uint64
 }

@@ -49,7 +49,8 @@ func KindOf(err error) Kind {
 		return refused.Kind
 	}
 	switch {
-	case errors.Is(err, store.ErrFailed), errors.Is(err, store.ErrClosed), errors.Is(err, store.ErrDiskFull), errors.Is(err, store.ErrNotLeader):
+	case errors.Is(err, store.ErrFailed), errors.Is(err, store.ErrClosed), errors.Is(err, store.ErrDiskFull),
+		errors.Is(err, store.ErrNotLeader), errors.Is(err, store.ErrGroupStuck), errors.Is(err, store.ErrGroupCrowded):
 		return Unavailable
 	case errors.Is(err, store.ErrBusy):
 		return Busy

@@ -17,13 +17,6 @@ func (r *Registrar) Route(ctx context.Context, topic string) (remoting.TopicRout
 	return route, err
 }
 
-// ClusterInfo asks the nameservers for all brokers.
-func (r *Registrar) ClusterInfo(ctx context.Context) (remoting.ClusterInfo, error) {
-	var info remoting.ClusterInfo
-	err := r.ask(ctx, remoting.NewRequest(remoting.GetBrokerClusterInfo), &info)
-	return info, err
-}
-
 // ask takes the first successful answer. A refusal is not final, since a nameserver that has just restarted knows little.
 func (r *Registrar) ask(ctx context.Context, request *remoting.Command, body any) error {
 	var failures []error

@@ -109,12 +109,9 @@ func TestEveryNameserverFollowsTheBroker(t *testing.T) {
 
 	b.change(r, func() { b.port = 32768 })
 	require.NoError(t, r.Sync(t.Context()))
-	info, err := r.ClusterInfo(t.Context())
-	require.NoError(t, err)
-	require.Equal(t, remoting.BrokerAddrs{0: "127.0.0.1:32768"}, info.Brokers["b"].Addrs)
 	route, err := r.Route(t.Context(), "T1")
 	require.NoError(t, err)
-	require.Equal(t, info.Brokers["b"], route.Brokers[0])
+	require.Equal(t, remoting.BrokerAddrs{0: "127.0.0.1:32768"}, route.Brokers[0].Addrs)
 	var refusal *remoting.ResponseError
 	_, err = r.Route(t.Context(), "Nope")
 	require.ErrorAs(t, err, &refusal)
@@ -186,7 +183,7 @@ func TestFailingNameservers(t *testing.T) {
 
 	alone := register(t, Options{Broker: newBroker(2)}, failing)
 	require.ErrorContains(t, alone.Sync(t.Context()), "not yet")
-	_, err := alone.ClusterInfo(t.Context())
+	_, err := alone.Route(t.Context(), "T1")
 	require.ErrorIs(t, err, ErrNoNameserver)
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
 	defer cancel()

@@ -121,13 +121,7 @@ func (s *session) releaseAcks() {
 			q.marks[i].end -= sent
 		}
 	}
-	if errors.Is(failure, store.ErrNotLeader) {
-		s.answerWaitingSends(remoting.ServiceNotAvailable, "this broker lost the lead of its replica group before a majority had the message, which may or may not be stored")
-	} else if s.core.Store.DiskFull() {
-		s.answerWaitingSends(remoting.ServiceNotAvailable, "the disk is full. The message is not acknowledged, and is stored only if room is made before the broker stops")
-	} else if s.core.Store.Stalled() {
-		s.answerWaitingSends(remoting.FlushDiskTimeout, "the disk has stalled. The message is stored once it answers, unless the broker stops first")
-	}
+	s.explainWait(failure)
 	switch {
 	case len(q.marks) == 0:
 		if cap(q.frames) <= maxKeptAcks {
@@ -139,5 +133,21 @@ func (s *session) releaseAcks() {
 	case q.notified <= committed:
 		q.notified = q.marks[0].position
 		s.core.Store.Notify(q.notified, s.conn)
+	}
+}
+
+// explainWait answers the waiting sends if the store cannot commit for now.
+func (s *session) explainWait(failure error) {
+	const unknown = ". The message may or may not be stored"
+	switch stored := s.core.Store; {
+	case errors.Is(failure, store.ErrNotLeader):
+		s.answerWaitingSends(remoting.ServiceNotAvailable, "this broker has lost the lead of its replica group"+unknown)
+	case errors.Is(stored.Hindrance(), store.ErrGroupStuck):
+		s.answerWaitingSends(remoting.ServiceNotAvailable, store.ErrGroupStuck.Error()+unknown)
+	case stored.DiskFull():
+		s.answerWaitingSends(remoting.ServiceNotAvailable, "the disk is full. The message is not acknowledged, and is stored only if room is made before the broker stops")
+	// Clients take this code for a success, and a leader whose disk stalls is about to drop what waits.
+	case stored.Stalled() && !s.core.Settings().Replicated:
+		s.answerWaitingSends(remoting.FlushDiskTimeout, "the disk has stalled. The message is stored once it answers, unless the broker stops first")
 	}
 }

@@ -148,7 +148,10 @@ func (s *session) hangsUpOn(err error, essential bool) bool {
 	if !essential || isRequestsFault(err) {
 		return false
 	}
-	s.conn.Close()
+	// A leader that is handing over still owes answers to earlier sends, and hangs up when it is done.
+	if !errors.Is(err, store.ErrNotLeader) {
+		s.conn.Close()
+	}
 	return true
 }
 

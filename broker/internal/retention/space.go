@@ -36,6 +36,9 @@ func (s *Space) Admit(size int) error {
 	if s.store.DiskFull() {
 		return errDiskFull
 	}
+	if err := s.store.Hindrance(); err != nil {
+		return err
+	}
 	if size += recordOverhead; s.allowance.Add(-int64(size)) >= 0 {
 		return nil
 	}
