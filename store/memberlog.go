@@ -248,6 +248,9 @@ func (l *MemberLog) wrote(b *batch) {
 
 // Commit shows the written batches up to index, and lets them be acknowledged.
 func (l *MemberLog) Commit(index uint64) {
+	if errors.Is(l.store.Hindrance(), ErrGroupStuck) {
+		l.Hinder(nil)
+	}
 	l.mu.Lock()
 	count := 0
 	for count < len(l.uncommitted) && l.uncommitted[count].index <= index {

@@ -48,13 +48,13 @@ func keyed(body string) message.Properties {
 	return message.Properties(nil).With(message.UniqueKey, body)
 }
 
-// submit returns nil if the send was rightly refused for want of room.
+// submit returns nil if the send was rightly refused for want of room, or by a replica group that is stuck.
 func (w *world) submit(to queue, send produce.Send, bodies ...string) *produce.Receipt {
 	send.Topic, send.QueueID, send.Template, send.TemplateQueues = []byte(to.topic), to.id, []byte(topics.Template), 2
 	if !send.Batch {
 		send.Body = []byte(bodies[0])
 	}
-	noRoom := w.diskLow || w.core.Store.DiskFull()
+	noRoom := w.diskLow || w.core.Store.DiskFull() || w.core.Store.Hindrance() != nil
 	receipt, err := w.core.Producers.NewSender().Send(&send)
 	w.log("send %v to %v with %q: %v", bodies, to, send.Properties, err)
 	if noRoom {
