@@ -3,6 +3,7 @@ package broker
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net"
 	"strconv"
 	"time"
@@ -24,6 +25,8 @@ func (b *Broker) joinGroup() error {
 	options := replica.Options{Group: b.groupName(), Self: s.SelfID, Peers: map[string]string{}, Secret: s.GroupSecret,
 		Listener: descriptors.Guard(b.ports.peers), Store: b.storeOptions(), Serve: b.serveTenure, Console: b.consoleURL(),
 		MinFreeBytes: func() int64 { return b.settings.Load().MinFreeDiskBytes }}
+	// Under another name a leader would serve other queues, and a follower that does not sync would break its leader's promise.
+	options.Shared = fmt.Sprintf("brokerClusterName=%s brokerName=%s flushDiskType=%s", s.BrokerClusterName, s.BrokerName, s.FlushDiskType)
 	for _, peer := range s.Peers {
 		options.Peers[peer.Name] = peer.Address
 	}

@@ -32,6 +32,7 @@ type hello struct {
 	Protocol int      `json:"protocol"`
 	Group    string   `json:"group"`
 	Members  []string `json:"members"`
+	Shared   string   `json:"shared"`
 	From     string   `json:"from"`
 	To       string   `json:"to"`
 	Console  string   `json:"console,omitempty"`
@@ -46,13 +47,13 @@ func (r refusal) Error() string { return string(r) }
 const errSecret = refusal("the two do not have the same dLegerGroup and dLegerSecret, or the other is not a Rocketlet broker")
 
 type handshake struct {
-	group, self, console string
-	members              []string
-	tls                  *tls.Config // nil without a secret
+	group, shared, self, console string
+	members                      []string
+	tls                          *tls.Config // nil without a secret
 }
 
 func newHandshake(options Options, members []string) (h handshake, err error) {
-	h = handshake{group: options.Group, self: options.Self, console: options.Console, members: members}
+	h = handshake{group: options.Group, shared: options.Shared, self: options.Self, console: options.Console, members: members}
 	if options.Secret != "" {
 		h.tls, err = mutualTLS(options.Group, options.Secret)
 	}
@@ -90,11 +91,11 @@ func (h *handshake) dial(ctx context.Context, name, address string, forSnapshot 
 	defer context.AfterFunc(ctx, func() { _ = raw.Close() })()
 	conn := h.begin(raw, tls.Client)
 	var objection string
-	if err = writeJSON(conn, hello{protocolVersion, h.group, h.members, h.self, name, h.console, forSnapshot}); err == nil {
+	if err = writeJSON(conn, hello{protocolVersion, h.group, h.members, h.shared, h.self, name, h.console, forSnapshot}); err == nil {
 		err = readJSON(conn, &objection)
 	}
 	if err == nil && objection != "" {
-		err = refusal(fmt.Sprintf("it refuses: %.500q", objection))
+		err = refusal(fmt.Sprintf("it refuses: %.1500q", objection))
 	}
 	if err != nil {
 		_ = raw.Close()
@@ -117,6 +118,8 @@ func (h *handshake) accept(raw net.Conn) (conn net.Conn, said hello, err error) 
 	} else if said.Group != h.group || said.To != h.self || !slices.Equal(said.Members, h.members) || said.From == h.self || !slices.Contains(h.members, said.From) {
 		objection = fmt.Sprintf("this is %s of the group %s with the members %s, and %.64q looks for %.64q of %.64q with %.64q",
 			h.self, h.group, h.members, said.From, said.To, said.Group, said.Members)
+	} else if said.Shared != h.shared {
+		objection = fmt.Sprintf("these must be alike: %s has %s, and %s has %.600q", h.self, h.shared, said.From, said.Shared)
 	}
 	if err = writeJSON(conn, objection); objection != "" {
 		return nil, said, refusal(objection)

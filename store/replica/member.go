@@ -24,6 +24,8 @@ type Options struct {
 	Self  string
 	// Secret, if set, makes members prove it to each other and encrypt their traffic.
 	Secret string
+	// Shared is settings that must be the same on every member, as text for people.
+	Shared string
 	// Console is an address for people, which the other members pass on.
 	Console string
 	// Listener takes the other members' connections. The member closes it.

@@ -163,6 +163,7 @@ func TestAMemberWithOtherSettingsIsRefusedAndToldWhy(t *testing.T) {
 		"another secret": {sharedSecret, func(o *Options) { o.Secret += "!" }, "dLegerSecret"},
 		"no secret":      {sharedSecret, func(o *Options) { o.Secret = "" }, "dLegerSecret"},
 		"a lone secret":  {"", func(o *Options) { o.Secret = sharedSecret }, "dLegerSecret"},
+		"another name":   {"", func(o *Options) { o.Shared = "brokerName=b" }, "must be alike"},
 		"another group":  {"", func(o *Options) { o.Group = "other" }, "looks for"},
 		"mixed-up ports": {"", func(o *Options) {
 			o.Peers = map[string]string{"a": o.Peers["b"], "b": o.Peers["a"], "c": o.Peers["c"]}
