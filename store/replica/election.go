@@ -24,9 +24,7 @@ func (n *Node) Tick() error {
 	for i := range n.peers {
 		n.peers[i].announced = false
 	}
-	if n.ticks%greetingTicks == 1 {
-		n.checkRoom()
-	}
+	n.checkRoom()
 	n.greet()
 	if n.termStart > 0 && n.Store().Stalled() {
 		n.logger.Error().Msg("the disk has stalled, so this broker gives up the lead of its replica group")

@@ -13,10 +13,16 @@ const (
 	closeTicks = 20
 )
 
-// checkRoom is how the others learn, with the next greeting, that this member's disk is down to its floor.
+// checkRoom tells the others at once when this member's disk falls to its floor, or rises above it.
 func (n *Node) checkRoom() {
+	if n.options.MinFreeBytes == nil {
+		return
+	}
 	free, err := n.Store().FreeBytes()
-	n.peers[n.id-1].crowded = err == nil && n.options.MinFreeBytes != nil && free < n.options.MinFreeBytes()
+	if self, crowded := &n.peers[n.id-1], err == nil && free < n.options.MinFreeBytes(); crowded != self.crowded {
+		self.crowded = crowded
+		n.sendGreetings()
+	}
 }
 
 // watchGroup tells a leader's store why it should take no sends, and yields to a member that has room if the leader has none.
