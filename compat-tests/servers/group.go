@@ -135,8 +135,5 @@ func (g *Group) Stop() (err error) {
 	if g.Nameserver != nil {
 		err = errors.Join(err, g.Nameserver.Stop())
 	}
-	if g.network != nil {
-		g.network.close()
-	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 )
 
 // network joins a namespace for each member to this process's own, where the nameserver and the clients are.
+// It stays until the process ends: a Java client fails to start if an interface vanishes while it lists them.
 type network struct {
 	outside    string
 	hosts      []string
@@ -33,16 +34,9 @@ func newNetwork(size int) (*network, error) {
 		}
 	}
 	if err != nil {
-		n.close()
 		return nil, err
 	}
 	return n, nil
-}
-
-func (n *network) close() {
-	for _, namespace := range n.namespaces {
-		namespace.Close()
-	}
 }
 
 // Cut drops every packet between a server and some others of its group, until heal is called.
