@@ -115,9 +115,9 @@ func flip(t *testing.T, path string, offset int64) {
 
 func TestASoundStoreVerifiesAndARepairLeavesItAlone(t *testing.T) {
 	s := newStoppedStore(t)
-	require.Equal(t, Report{Segments: 3, Batches: 6}, s.verify(t))
+	require.Equal(t, Report{Segments: 3, Batches: 6, LastIndex: 6}, s.verify(t))
 	report, left := s.repair(t)
-	require.Equal(t, Report{Segments: 3, Batches: 6}, report)
+	require.Equal(t, Report{Segments: 3, Batches: 6, LastIndex: 6}, report)
 	require.Equal(t, s.bodies, left)
 }
 
