@@ -48,7 +48,7 @@ func (h *host) serve() error {
 
 func (h *host) openRemoting() (err error) {
 	door := remotingapi.New(h.core, h, h.options.Logger)
-	h.onEnd(func() error { door.Wait(); return nil })
+	h.onEnd(door.Close)
 	h.remoting, err = h.serveRemoting(&h.lifetime, door.Open)
 	return err
 }

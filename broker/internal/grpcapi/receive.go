@@ -2,7 +2,6 @@ package grpcapi
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -21,14 +20,9 @@ const (
 	maxInvisible = 12 * time.Hour
 	// answerMargin ends a poll early enough for its answer to beat the client's deadline.
 	answerMargin = 500 * time.Millisecond
-	// maxKeptBuffer is the largest buffer that is worth keeping for the next receive.
-	maxKeptBuffer = 512 << 10
 )
 
-var (
-	errNoMessage  = refuse(mqpb.Code_MESSAGE_NOT_FOUND, "no new message")
-	recordBuffers = sync.Pool{New: func() any { return new([]byte) }}
-)
+var errNoMessage = refuse(mqpb.Code_MESSAGE_NOT_FOUND, "no new message")
 
 // handed is what the core gave a receive.
 type handed struct {
@@ -36,7 +30,6 @@ type handed struct {
 	turns     receiveTurns
 	receipts  []pop.Receipt
 	invisible time.Duration
-	buffer    *[]byte // to give back, or nil
 }
 
 // receive answers with a status, any messages, and the time.
@@ -58,22 +51,13 @@ func (c *call) receive() error {
 		}
 		return err
 	}
-	h.recycle()
+	h.Release() // before whatever can wait: giving messages back, and the last frame
 	h.turns.paid()
 	c.giveBack(h.receipts)
 	if err := c.write(statusFrame(statusOf(refused))); err != nil {
 		return err
 	}
 	return c.write(c.timeFrame())
-}
-
-// recycle lets go of the records. It comes before whatever can wait: the last frame, and giving messages back.
-func (h *handed) recycle() {
-	if h.buffer != nil && cap(h.Records) <= maxKeptBuffer {
-		*h.buffer = h.Records
-		recordBuffers.Put(h.buffer)
-	}
-	h.Records, h.buffer = nil, nil
 }
 
 // take leaves in h whatever it was handed, even with an error.
@@ -107,22 +91,12 @@ func (c *call) take(request *mqpb.ReceiveMessageRequest, h *handed) error {
 	return err
 }
 
-// pop tries once before it waits, so that a held poll holds no buffer.
+// pop ends with the call or with its session.
 func (c *call) pop(s *session, asked pop.Request, h *handed) (err error) {
-	atOnce, buffer := asked, recordBuffers.Get().(*[]byte)
-	atOnce.Wait = 0
-	if h.Batch, err = c.core.Pops.Receive(c.ctx, *buffer, atOnce); len(h.Deliveries) > 0 {
-		h.buffer = buffer
-		return err
-	}
-	recordBuffers.Put(buffer)
-	if h.Batch = (pop.Batch{}); err != nil {
-		return err
-	}
 	ctx, cancel := context.WithCancel(c.ctx)
 	defer cancel()
 	defer context.AfterFunc(s.ctx, cancel)()
-	h.Batch, err = c.core.Pops.Receive(ctx, nil, asked)
+	h.Batch, err = c.core.Pops.Receive(ctx, asked)
 	return err
 }
 
@@ -216,7 +190,7 @@ func (c *call) deliver(h *handed) (err error) {
 			err = c.writeCovered(frame, nil)
 		}
 	}
-	if h.recycle(); err != nil {
+	if h.Release(); err != nil {
 		paid()
 		return err
 	}

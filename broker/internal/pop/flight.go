@@ -41,8 +41,14 @@ func decodeFlight(value []byte) (f flight) {
 
 func (l *lane) key(table tables.Table, offset int64) tables.Key { return l.Key(table).Int(offset) }
 
+// flightKey is valid until its next call.
+func (m *Manager) flightKey(l *lane, offset int64) tables.Key {
+	m.key = append(m.key[:0], l.flightsKey...).Int(offset)
+	return m.key
+}
+
 func (m *Manager) get(tx *store.Tx, l *lane, offset int64) (flight, bool) {
-	value, found := tx.Get(l.key(tables.Flights, offset))
+	value, found := tx.Get(m.flightKey(l, offset))
 	if !found {
 		return flight{}, false
 	}
@@ -79,10 +85,10 @@ func (m *Manager) readyFlights(tx *store.Tx, l *lane, limit int) (ready []flight
 
 // add stores a flight that is not stored, invisible until f.due if hidden and ready otherwise.
 func (m *Manager) add(tx *store.Tx, l *lane, f flight, hidden bool) {
-	key := l.key(tables.Flights, f.offset)
+	key := m.flightKey(l, f.offset)
 	if f.deadlineID = 0; hidden {
 		f.deadlineID = tx.Position()
-		m.scheduler.Add(tx, schedule.Deadline{Due: f.due, ID: f.deadlineID, Kind: schedule.Invisibility, Payload: f.position, Topic: []byte(l.Topic), Data: key})
+		m.scheduler.Add(tx, schedule.Deadline{Due: f.due, ID: f.deadlineID, Kind: schedule.Invisibility, Payload: f.position, Topic: l.topic, Data: key})
 	} else {
 		tx.Insert(l.key(tables.ReadyFlights, f.offset), nil)
 	}
@@ -109,7 +115,7 @@ func (m *Manager) remove(tx *store.Tx, l *lane, f flight) {
 
 // forget is remove for a flight whose deadline is gone already.
 func (m *Manager) forget(tx *store.Tx, l *lane, f flight) {
-	tx.Delete(l.key(tables.Flights, f.offset))
+	tx.Delete(m.flightKey(l, f.offset))
 	l.count(f, -1)
 }
 

@@ -31,12 +31,16 @@ type Manager struct {
 	lanes map[groups.Place]*lane
 	modes map[modeKey]Mode
 
-	value tables.Key // guarded by the sequencer
+	key, value tables.Key // guarded by the sequencer
 }
 
 // lane is one group's traffic in one queue.
 type lane struct {
 	groups.Place
+	// Built once, since every message needs them several times.
+	flightsKey tables.Key
+	topic      []byte
+
 	// taking lets one receiver at a time move the lane on. It comes before the sequencer.
 	taking    sync.Mutex
 	attemptID string // of the last ordered receive
@@ -76,7 +80,7 @@ func (m *Manager) lane(place groups.Place) *lane {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.lanes[place] == nil {
-		m.lanes[place] = &lane{Place: place}
+		m.lanes[place] = &lane{Place: place, flightsKey: place.Key(tables.Flights), topic: []byte(place.Topic)}
 	}
 	return m.lanes[place]
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math/rand/v2"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/rocketlet/rocketlet/broker/internal/consume"
@@ -69,18 +70,34 @@ type Batch struct {
 	PopTime    int64
 	// Rest is how many more messages the queues hold for the group.
 	Rest int64
+
+	buffer *[]byte
 }
 
-// Receive returns messages as soon as there are any, or an empty batch after the wait. It appends
-// the records to buffer[:0]. It may block, and returns once the deliveries are committed.
-func (m *Manager) Receive(ctx context.Context, buffer []byte, request Request) (Batch, error) {
+// maxKeptBuffer is the largest buffer that is worth keeping for the next receive.
+const maxKeptBuffer = 512 << 10
+
+var recordBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+// Release lets a later receive use the memory of Records.
+func (b *Batch) Release() {
+	if b.buffer != nil && cap(b.Records) <= maxKeptBuffer {
+		*b.buffer = b.Records[:0]
+		recordBuffers.Put(b.buffer)
+	}
+	b.Records, b.buffer = nil, nil
+}
+
+// Receive returns messages as soon as there are any, or an empty batch after the wait.
+// It may block, and returns once the deliveries are committed.
+func (m *Manager) Receive(ctx context.Context, request Request) (Batch, error) {
 	if request.MaxMessages < 1 || request.MaxMessages > consume.MaxMessages {
 		return Batch{}, refusal.Invalid.Errorf("a receive asks for 1 to %d messages, not %d", consume.MaxMessages, request.MaxMessages)
 	}
 	if len(request.AttemptID) > maxAttemptID {
 		return Batch{}, refusal.Invalid.Errorf("an attempt id has at most %d bytes, not %d", maxAttemptID, len(request.AttemptID))
 	}
-	r := receive{Manager: m, Request: request, selector: consume.NewSelector(request.Filter), batch: Batch{Records: buffer[:0]}}
+	r := receive{Manager: m, Request: request, selector: consume.NewSelector(request.Filter)}
 	err := r.try(ctx)
 	if err == nil && len(r.batch.Deliveries) == 0 && request.Wait > 0 {
 		err = r.wait(ctx)
@@ -168,6 +185,15 @@ func (r *receive) try(ctx context.Context) error {
 		}
 		defer func() { r.Turns.End(len(r.batch.Records)) }()
 	}
+	if r.batch.buffer == nil {
+		r.batch.buffer = recordBuffers.Get().(*[]byte)
+		r.batch.Records = *r.batch.buffer
+	}
+	defer func() {
+		if len(r.batch.Deliveries) == 0 {
+			r.batch.Release() // a receive that waits holds no buffer
+		}
+	}()
 	ids, err := r.queueIDs()
 	if err == nil {
 		err = r.store.Pace()

@@ -82,7 +82,7 @@ func (r *receive) move(change func(*store.Tx) error) error {
 // handOut hides a flight that is not stored.
 func (r *receive) handOut(tx *store.Tx, l *lane, f flight) {
 	if len(r.batch.Deliveries) == 0 {
-		r.batch.PopTime = tx.Now()
+		r.batch.PopTime, r.batch.Deliveries = tx.Now(), make([]Delivery, 0, r.MaxMessages)
 	}
 	if f.firstPop == 0 {
 		f.firstPop = r.batch.PopTime

@@ -43,13 +43,14 @@ type Door struct {
 	views      atomic.Int64
 	diskReads  chan struct{}
 	building   chan struct{}
-	running    sync.WaitGroup
+	workers    workers
 }
 
 // New returns a door to the core.
 func New(c *core.Core, host Host, logger zerolog.Logger) *Door {
 	d := &Door{core: c, host: host, logger: logger, started: c.Now().UnixMilli(),
 		diskReads: make(chan struct{}, maxDiskReads), building: make(chan struct{}, maxLargeAnswers)}
+	d.workers.init()
 	d.workspaces.New = func() any { return &workspace{sender: c.Producers.NewSender()} }
 	return d
 }
@@ -66,5 +67,8 @@ func (d *Door) Open(conn *remoting.Conn) remoting.Session {
 	return s
 }
 
-// Wait returns once the work that closed sessions left behind has ended.
-func (d *Door) Wait() { d.running.Wait() }
+// Close returns once the work that closed sessions left behind has ended.
+func (d *Door) Close() error {
+	d.workers.close()
+	return nil
+}

@@ -95,7 +95,7 @@ func (s *session) countOffLoop(requests, bytes int64) {
 
 // spawn runs work off the loop. A panic costs this connection only.
 func (s *session) spawn(work func()) {
-	s.door.running.Go(func() {
+	s.door.workers.run(func() {
 		defer func() {
 			if cause := recover(); cause != nil {
 				s.door.logger.Error().Interface("panic", cause).Bytes("stack", debug.Stack()).Msg("closing a connection after a panic")

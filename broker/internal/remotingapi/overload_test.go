@@ -56,7 +56,7 @@ func openCrowdedDoor(t *testing.T, budget int64, options store.Options) *crowded
 	require.NoError(t, err)
 	t.Cleanup(func() {
 		require.NoError(t, d.server.Close())
-		d.Wait()
+		_ = d.Close()
 		require.NoError(t, s.Close())
 	})
 	return d
@@ -142,7 +142,7 @@ func TestHangingUpFreesAllThatWasHeld(t *testing.T) {
 			d.until(func() bool { return d.budget.Kept() > 20<<10 })
 			require.NoError(t, peer.Close())
 			d.until(func() bool { return len(d.core.Clients.All()) == 1 })
-			d.Wait()
+			_ = d.Close()
 			require.Zero(t, d.budget.Used())
 			require.Zero(t, d.budget.Kept())
 			require.Empty(t, d.core.Clients.OnlineGroups())

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rocketlet/rocketlet/broker/internal/consume"
 	"github.com/rocketlet/rocketlet/broker/internal/pop"
 	"github.com/rocketlet/rocketlet/broker/internal/refusal"
 	"github.com/rocketlet/rocketlet/remoting"
@@ -43,7 +44,8 @@ func (s *session) pop(request *remoting.Command) (*remoting.Command, error) {
 		s.conn.Account().Keep(size)
 		defer s.conn.Account().Keep(-size)
 	}
-	batch, err := s.core.Pops.Receive(s.ctx, nil, asked)
+	batch, err := s.core.Pops.Receive(s.ctx, asked)
+	defer batch.Release()
 	response := success()
 	switch {
 	case refusal.KindOf(err) == refusal.Busy:
@@ -60,7 +62,13 @@ func (s *session) pop(request *remoting.Command) (*remoting.Command, error) {
 	if asked.Ordered {
 		mark = orderedMark
 	}
-	return response.WithInt("popTime", batch.PopTime).WithInt("invisibleTime", invisible).WithInt("reviveQid", mark).WithInt("restNum", batch.Rest), nil
+	response.WithInt("popTime", batch.PopTime).WithInt("invisibleTime", invisible).WithInt("reviveQid", mark).WithInt("restNum", batch.Rest)
+	// Answering here lets both copies of the records use their memory again.
+	w := s.door.workspaces.Get().(*workspace)
+	defer s.door.recycle(w)
+	w.frame = request.Envelope().Append(w.frame[:0], response)
+	s.conn.Send(w.frame)
+	return nil, errUnanswered
 }
 
 // describeDeliveries adds the lists from which clients build receipts. Each entry starts with 0, for
@@ -188,7 +196,7 @@ func (s *session) ackBatch(request *remoting.Command) (*remoting.Command, error)
 	if len(body.Acks) == 0 {
 		return remoting.NewResponse(remoting.NoMessage, "the batch holds no acks"), nil
 	}
-	var receipts []pop.Receipt
+	receipts := make([]pop.Receipt, 0, consume.MaxMessages)
 	for _, ack := range body.Acks {
 		receipt := pop.Receipt{PopTime: ack.PopTime}
 		receipt.Group, receipt.Topic, receipt.Queue = ack.Group, ack.Topic, ack.Queue

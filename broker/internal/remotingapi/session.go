@@ -136,7 +136,7 @@ func (s *session) reply(request, response *remoting.Command) {
 	s.conn.Write(w.frame)
 }
 
-// errUnanswered is a failure that the client would mistake for success if it were told.
+// errUnanswered asks for no answer: the handler has sent its own, or the client would mistake a failure for success.
 var errUnanswered = errors.New("the request is left unanswered")
 
 // hangsUpOn closes the connection if an essential request failed through no fault of its own.

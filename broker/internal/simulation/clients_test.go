@@ -268,7 +268,7 @@ func (w *world) receive() {
 		w.move((*store.Tx).Roll)
 	}
 	low, high := w.bounds(from)
-	batch, err := w.core.Pops.Receive(background, nil,
+	batch, err := w.core.Pops.Receive(background,
 		pop.Request{Group: popGroup, Topic: from.topic, Queue: from.id, MaxMessages: limit, Invisible: invisible, FromFirst: true})
 	w.log("receive %d from %v: %v, %v", limit, from, batch.Deliveries, err)
 	var got, want []int64
