@@ -156,6 +156,11 @@ func (change offsetChange) prepare(ctx context.Context, t *Target) (Trial, error
 		}
 		var lanes []lane
 		for _, member := range members {
+			// Apache can lose one of a new group's first commits if they race, so one goes ahead alone.
+			first, _ := commitOffset(&cursor{consumer: member, queue: b.queues[0], offset: -1}, entry{})
+			if _, err := remoting.Ask(ctx, t.Server.Broker, remoting.ClientOptions{}, first); err != nil {
+				return nil, err
+			}
 			for _, q := range b.queues {
 				lanes = append(lanes, change.lane(b, &cursor{consumer: member, queue: q}))
 			}
