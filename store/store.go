@@ -206,12 +206,6 @@ func (s *Store) fail(cause error) {
 	s.commits.wakeAll()
 }
 
-// FreeBytes returns the room left on the store's disk.
-func (s *Store) FreeBytes() (int64, error) {
-	usage, err := s.folder.fs.GetDiskUsage(s.folder.dir)
-	return int64(usage.AvailBytes), err
-}
-
 func signal(wanted chan<- struct{}) {
 	select {
 	case wanted <- struct{}{}:

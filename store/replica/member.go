@@ -52,9 +52,7 @@ type Member struct {
 
 // NewMember returns a member that has not started, so that Serve can refer to it.
 func NewMember() *Member {
-	m := &Member{calls: make(chan func() error, maxInFlight), failed: make(chan struct{}), resign: make(chan struct{}), stopped: make(chan struct{})}
-	m.close = func() error { return nil }
-	return m
+	return &Member{calls: make(chan func() error, maxInFlight), failed: make(chan struct{}), resign: make(chan struct{}), stopped: make(chan struct{})}
 }
 
 // Start opens the member's store, and looks for the others.
@@ -173,5 +171,5 @@ func (m *Member) Failed() <-chan struct{} { return m.failed }
 // Err says why, after that.
 func (m *Member) Err() error { return *m.failure.Load() }
 
-// Close hands the leadership over, ends the tenure and closes the store.
+// Close hands the leadership over, ends the tenure and closes the store. Start must have succeeded.
 func (m *Member) Close() error { return m.close() }

@@ -1,7 +1,6 @@
 package replica
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"net"
@@ -16,28 +15,16 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
+	"github.com/rocketlet/rocketlet/internal/processtest"
 	"github.com/rocketlet/rocketlet/store"
 )
 
 const sharedSecret = "sixteen characters or more"
 
 // record is a log, or traffic, that several goroutines write.
-type record struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
+type record struct{ processtest.Output }
 
-func (r *record) Write(data []byte) (int, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.text.Write(data)
-}
-
-func (r *record) has(text string) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return strings.Contains(r.text.String(), text)
-}
+func (r *record) has(text string) bool { return strings.Contains(r.String(), text) }
 
 // tapped copies what its connections receive.
 type tapped struct {
